@@ -1,0 +1,154 @@
+//! `calibration.toml`: the only description of a machine.
+
+mod file;
+mod parameter;
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+pub use file::{FILE_NAME, PRESETS};
+pub use parameter::{Cost, Parameter, Standing};
+
+use crate::model::{self, Arbitration, Costs, Machine, Micros, Packets, Term};
+use crate::{Bytes, Error, Result};
+
+/// The version of the file format.
+pub const VERSION: u32 = 1;
+
+pub type CostTable = BTreeMap<Term, Parameter<Cost>>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Calibration {
+    pub version: u32,
+    /// What qualifies these numbers, each with its remedy.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    /// How the measurements were made.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub run: BTreeMap<String, String>,
+    #[serde(default)]
+    pub switch: Switch,
+    /// The first is the default.
+    #[serde(rename = "class")]
+    pub classes: Vec<Class>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Switch {
+    pub arbitration: Parameter<Arbitration>,
+    pub scan_step_us: Parameter<Cost>,
+    #[serde(skip_serializing_if = "Parameter::is_absent")]
+    pub hop_us: Parameter<Cost>,
+    #[serde(skip_serializing_if = "Parameter::is_absent")]
+    pub inputs: Parameter<u32>,
+    #[serde(skip_serializing_if = "Parameter::is_absent")]
+    pub buffer_bytes: Parameter<Bytes>,
+}
+
+/// Paths that behave alike, such as all those through one switch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Class {
+    pub name: String,
+    pub switches: u32,
+    /// The smallest and largest size measured; predictions outside are extrapolated.
+    pub measured_bytes: Option<[Bytes; 2]>,
+    #[serde(skip_serializing_if = "Parameter::is_absent")]
+    pub mtu_bytes: Parameter<Bytes>,
+    #[serde(skip_serializing_if = "Parameter::is_absent")]
+    pub header_bytes: Parameter<Bytes>,
+    #[serde(skip_serializing_if = "Parameter::is_absent")]
+    pub eager_limit_bytes: Parameter<Bytes>,
+    /// These hold in every regime that does not state its own.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub costs: CostTable,
+    #[serde(rename = "regime", skip_serializing_if = "Vec::is_empty")]
+    pub regimes: Vec<Regime>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Regime {
+    /// With `low`, the regime begins somewhere in `low..=value`.
+    pub from_bytes: Parameter<Bytes>,
+    /// The sums of stages that were measured directly. They inform the reader; no evaluator uses them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub measured: BTreeMap<String, Parameter<Cost>>,
+    #[serde(default)]
+    pub costs: CostTable,
+}
+
+impl Default for Class {
+    fn default() -> Class {
+        Class {
+            name: "network".into(),
+            switches: 1,
+            measured_bytes: None,
+            mtu_bytes: Parameter::default(),
+            header_bytes: Parameter::default(),
+            eager_limit_bytes: Parameter::default(),
+            costs: CostTable::new(),
+            regimes: Vec::new(),
+        }
+    }
+}
+
+impl Calibration {
+    /// The class of that name, or the default one.
+    pub fn class(&self, name: Option<&str>) -> Result<&Class> {
+        let wanted = |class: &&Class| name.is_none_or(|name| class.name.eq_ignore_ascii_case(name));
+        self.classes.iter().find(wanted).ok_or_else(|| {
+            let names = self.classes.iter().map(|class| &class.name).join(", ");
+            let problem = format!("the calibration has no class '{}'", name.unwrap_or_default());
+            Error::new(problem, format!("give --class one of: {names}"))
+        })
+    }
+
+    /// The numbers of one class. What has no value costs nothing.
+    pub fn machine(&self, class: &Class) -> Machine {
+        let whole_range = [Regime::default()];
+        let regimes = if class.regimes.is_empty() { &whole_range[..] } else { &class.regimes };
+        let micros = |cost: &Parameter<Cost>| Micros(cost.value.unwrap_or_default().0);
+        Machine {
+            packets: Packets {
+                mtu: class.mtu_bytes.value,
+                header: class.header_bytes.value.unwrap_or_default(),
+            },
+            eager_limit: class.eager_limit_bytes.value,
+            regimes: regimes.iter().map(|regime| class.resolve(regime)).collect(),
+            switch: model::Switch {
+                arbitration: self.switch.arbitration.value.unwrap_or_default(),
+                scan_step: micros(&self.switch.scan_step_us),
+                hop: micros(&self.switch.hop_us),
+                inputs: self.switch.inputs.value.unwrap_or(1),
+                buffer: self.switch.buffer_bytes.value.unwrap_or_default(),
+            },
+            switches: class.switches,
+        }
+    }
+}
+
+impl Class {
+    /// A regime's own entry for the term, or else the class's.
+    pub fn cost<'a>(&'a self, regime: &'a Regime, term: Term) -> Option<&'a Parameter<Cost>> {
+        regime.costs.get(&term).or(self.costs.get(&term))
+    }
+
+    pub fn was_measured_at(&self, size: Bytes) -> bool {
+        self.measured_bytes.is_none_or(|[smallest, largest]| (smallest..=largest).contains(&size))
+    }
+
+    fn resolve(&self, regime: &Regime) -> model::Regime {
+        let from = regime.from_bytes.value.unwrap_or_default();
+        let value = |term| self.cost(regime, term).and_then(|cost| cost.value).unwrap_or_default();
+        model::Regime {
+            from,
+            earliest_from: regime.from_bytes.low.unwrap_or(from),
+            costs: Costs::from_fn(|term| term.unit() * value(term).0),
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! Arguments and output that several commands share.
+
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use crate::calibration::{Calibration, Class};
+use crate::model::Machine;
+use crate::table::Format;
+use crate::{Result, files};
+
+#[derive(clap::Args)]
+pub struct CalibrationArg {
+    /// A calibration file, a run folder, or a preset (ideal, myrinet-2000)
+    #[arg(value_name = "CAL")]
+    pub source: PathBuf,
+    /// The class of paths to use [default: the calibration's first]
+    #[arg(long)]
+    pub class: Option<String>,
+}
+
+impl CalibrationArg {
+    pub fn load(&self) -> Result<(Class, Machine)> {
+        let calibration = Calibration::load(&self.source)?;
+        let class = calibration.class(self.class.as_deref())?;
+        Ok((class.clone(), calibration.machine(class)))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct FormatArg {
+    /// How to print results
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub format: Format,
+}
+
+/// Writes results to standard output. A reader that stops early, such as `head`, is no error.
+pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(files::write_error(Path::new("standard output"), error))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,29 @@
+//! The command line: one file for each command.
+
+mod common;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::Result;
+
+/// Measure a cluster's network, fit a model of it, and check the model.
+#[derive(Parser)]
+#[command(name = "wormcal", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+/// Exits with 0 on success, 1 when a check fails, and 2 on an error.
+pub fn main() -> ExitCode {
+    let outcome: Result<ExitCode> = match Cli::parse().command {};
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        ExitCode::from(2)
+    })
+}

@@ -1,0 +1,47 @@
+//! Reading text files, and replacing files atomically.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytes;
+
+use crate::{Bytes, Error, Result};
+
+pub fn read_error(path: &Path, error: io::Error) -> Error {
+    Error::new(format!("cannot read it: {error}"), "check the path and its permissions")
+        .in_file(path.display())
+}
+
+pub fn write_error(path: &Path, error: io::Error) -> Error {
+    Error::new(format!("cannot write it: {error}"), "choose a writable place with free space")
+        .in_file(path.display())
+}
+
+/// The text of a file of at most `limit` bytes.
+pub fn read_text(path: &Path, limit: Bytes) -> Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| DecodeReaderBytes::new(file).take(limit.0 + 1).read_to_end(&mut bytes))
+        .map_err(|error| read_error(path, error))?;
+    if bytes.len() as u64 > limit.0 {
+        let problem = format!("it is larger than {limit}, the limit for such a file");
+        return Err(
+            Error::new(problem, "check that it is the file you meant").in_file(path.display())
+        );
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Writes beside `path` and renames, so that a reader sees the old file or the whole new one.
+pub fn replace(path: &Path, contents: &[u8]) -> Result<()> {
+    let folder = path.parent().filter(|p| !p.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let write = || {
+        fs::create_dir_all(folder)?;
+        // A plain create honours the umask, where a temporary file would be private.
+        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        file.write_all(contents)?;
+        file.persist(path).map_err(|failed| failed.error)
+    };
+    write().map(drop).map_err(|error| write_error(path, error))
+}

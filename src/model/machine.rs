@@ -1,0 +1,123 @@
+//! Packets, regimes and the switch of one class of paths.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Costs, Micros};
+use crate::Bytes;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Machine {
+    pub packets: Packets,
+    /// Larger messages wait for their receive to be posted, and pay the handshake.
+    pub eager_limit: Option<Bytes>,
+    /// In rising order; the first starts at 0.
+    pub regimes: Vec<Regime>,
+    pub switch: Switch,
+    /// How many switches the calibrated path crosses.
+    pub switches: u32,
+}
+
+/// A range of sizes with costs of its own. It owns `from` and ends before the next one's.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Regime {
+    pub from: Bytes,
+    /// The switch to this regime lies somewhere in `earliest_from..=from`.
+    pub earliest_from: Bytes,
+    pub costs: Costs,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Packets {
+    /// The most payload in one packet. Without it every message is one packet.
+    pub mtu: Option<Bytes>,
+    /// Crosses the wire with each packet, but not the DMA stages.
+    pub header: Bytes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Switch {
+    pub arbitration: Arbitration,
+    /// η: the time a round-robin output takes to move from one input to the next.
+    pub scan_step: Micros,
+    /// The time a header takes to cross one switch.
+    pub hop: Micros,
+    /// How many inputs an output of the calibrated switch scans.
+    pub inputs: u32,
+    /// Room at each input. With none, a packet holds its whole path.
+    pub buffer: Bytes,
+}
+
+/// How an output chooses among the inputs that wait for it.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
+    strum::Display,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Arbitration {
+    #[default]
+    RoundRobin,
+    Fifo,
+    /// The lowest port wins.
+    FixedPriority,
+    Random,
+    /// Measured, and none of the rules above. It is simulated as FIFO.
+    #[value(skip)]
+    NoneOfThese,
+}
+
+impl Switch {
+    /// One whole turn of an output over its inputs. Only round-robin scans.
+    pub fn scan(&self) -> Micros {
+        match self.arbitration {
+            Arbitration::RoundRobin => self.scan_step * f64::from(self.inputs),
+            _ => Micros(0.0),
+        }
+    }
+}
+
+impl Packets {
+    /// How many full packets precede the last one, and that last one's payload.
+    pub fn split(&self, size: Bytes) -> (u64, Bytes) {
+        match self.mtu {
+            Some(mtu) if size > mtu => {
+                let full = (size.0 - 1) / mtu.0;
+                (full, Bytes(size.0 - full * mtu.0))
+            }
+            _ => (0, size),
+        }
+    }
+}
+
+impl Machine {
+    pub fn is_rendezvous(&self, size: Bytes) -> bool {
+        self.eager_limit.is_some_and(|limit| size > limit)
+    }
+
+    /// The costs for a message of this size. Where it is unknown which side of a boundary the
+    /// size is on, the two regimes are mixed by how likely each is.
+    pub fn costs(&self, size: Bytes) -> Cow<'_, Costs> {
+        let next = self.regimes.partition_point(|regime| regime.from <= size);
+        let below = &self.regimes[next - 1].costs;
+        match self.regimes.get(next) {
+            Some(above) if size >= above.earliest_from => {
+                let position = |size: Bytes| size.as_f64().ln_1p();
+                let start = position(above.earliest_from - Bytes(1));
+                let share = (position(size) - start) / (position(above.from) - start);
+                Cow::Owned(Costs::from_fn(|t| below[t] * (1.0 - share) + above.costs[t] * share))
+            }
+            _ => Cow::Borrowed(below),
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! The machine as the evaluators see it: plain numbers, with no file format and no I/O.
+//!
+//! ```text
+//! sender CPU → send DMA → wire and switches → receive DMA → receiver CPU
+//!  per message  └──────────── per packet ────────────┘       per message
+//! ```
+
+mod costs;
+mod machine;
+
+pub use costs::{Amount, Costs, Line, Micros, Part, Stage, Term};
+pub use machine::{Arbitration, Machine, Packets, Regime, Switch};

@@ -1,0 +1,4 @@
+//! Tests through the binary and the library, built as one program to link only once.
+
+mod calibration_file;
+mod support;

@@ -127,6 +127,7 @@ impl FromStr for Time {
     Serialize,
     Deserialize,
 )]
+#[serde(transparent)]
 pub struct Bytes(pub u64);
 
 impl Bytes {

@@ -29,6 +29,12 @@ impl Error {
         self
     }
 
+    /// Names the line, unless an inner step already has.
+    pub fn or_at_line(mut self, line: usize) -> Error {
+        self.line.get_or_insert(line);
+        self
+    }
+
     /// Points at the line of `text` that holds the byte at `offset`.
     pub fn at_offset(self, text: &str, offset: usize) -> Error {
         self.at_line(1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count())

@@ -5,6 +5,7 @@ pub mod calibration;
 pub mod cli;
 mod error;
 pub mod files;
+pub mod logs;
 pub mod measurements;
 pub mod model;
 pub mod table;

@@ -1,6 +1,7 @@
 //! The command line: one file for each command.
 
 mod common;
+mod import;
 
 use std::process::ExitCode;
 
@@ -17,11 +18,15 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Import(import::Args),
+}
 
 /// Exits with 0 on success, 1 when a check fails, and 2 on an error.
 pub fn main() -> ExitCode {
-    let outcome: Result<ExitCode> = match Cli::parse().command {};
+    let outcome: Result<ExitCode> = match Cli::parse().command {
+        Command::Import(args) => import::run(args),
+    };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error}");
         ExitCode::from(2)

@@ -1,6 +1,10 @@
 //! Timings, whether taken by wormcal or read from another tool's log.
 
+mod file;
+
 use serde::{Deserialize, Serialize};
+
+pub use file::{COLUMNS, FILE_NAME, FORMAT_VERSION, table, write_csv, write_header, write_rows};
 
 use crate::model::Micros;
 use crate::{Bytes, Time};

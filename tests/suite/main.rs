@@ -1,4 +1,5 @@
 //! Tests through the binary and the library, built as one program to link only once.
 
 mod calibration_file;
+mod logs;
 mod support;

@@ -1,0 +1,53 @@
+//! `wormcal import`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::common::print;
+use crate::logs::{self, Logs};
+use crate::table::Format;
+use crate::{Result, measurements};
+
+/// Print other tools' logs as wormcal's measurement CSV
+///
+/// Reads OSU, IMB, NetPIPE, perftest, mx_pingpong, fi_pingpong, ucx_perftest, Netgauge, SimGrid's
+/// calibration samples, and plain tables of size against time or bandwidth.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  wormcal import slurm-1234.out > measurements.csv
+  wormcal import allsize.txt --size-column 1 --value-column 2 --unit us")]
+pub struct Args {
+    /// How to print the rows
+    #[arg(long, value_enum, default_value_t = Format::Csv, ignore_case = true)]
+    format: Format,
+    #[command(flatten)]
+    logs: LogsArg,
+}
+
+#[derive(clap::Args)]
+pub struct LogsArg {
+    /// Logs (plain or gzip), folders of logs, run folders, or - for standard input
+    #[arg(value_name = "FILE", required = true)]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub options: logs::Options,
+}
+
+impl LogsArg {
+    /// Reads the files, and lists skipped tables and warnings on standard error.
+    pub fn read(&self) -> Result<Logs> {
+        let logs = logs::read(&self.files, &self.options)?;
+        logs.skipped.iter().for_each(|skipped| eprintln!("skipped: {skipped}"));
+        logs.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+        Ok(logs)
+    }
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let series = args.logs.read()?.series;
+    print(|out| match args.format {
+        Format::Csv => measurements::write_csv(&series, out),
+        format => measurements::table(&series).write(format, out),
+    })?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,88 @@
+//! wormcal's own measurements, as CSV, as an aligned table or as JSON.
+
+mod records;
+
+use crate::Result;
+use crate::logs::cells::{Cells, SEPARATORS, Separator};
+use crate::logs::findings::Findings;
+use crate::logs::lines::Line;
+use crate::logs::numbers::{DecimalMark, Notation};
+use crate::logs::scan::{Format, OpenTable, Verdict};
+use records::{Column, Layout, Records};
+
+pub struct Wormcal(pub Option<DecimalMark>);
+
+impl Format for Wormcal {
+    fn look(&mut self, line: &Line) -> Result<Option<Box<dyn OpenTable>>> {
+        let Some((cells, layout)) = header(line) else { return Ok(None) };
+        let notation = Notation::new(self.0, cells.separator == Separator::Byte(b';'));
+        Ok(Some(Box::new(Rows {
+            layout: layout.checked()?,
+            first_line: line.number,
+            width: cells.count(),
+            prefixed: line.text() != line.raw,
+            cells,
+            records: Records::new(notation),
+        })))
+    }
+}
+
+fn header(line: &Line) -> Option<(Cells, Layout)> {
+    if !line.raw.to_lowercase().contains("pattern") {
+        return None;
+    }
+    SEPARATORS.into_iter().find_map(|separator| {
+        let cells = Cells::of(line.text(), separator);
+        let layout = Layout::of(cells.iter())?;
+        Some((cells, layout))
+    })
+}
+
+struct Rows {
+    layout: Layout,
+    first_line: usize,
+    width: usize,
+    /// Only then is a prefix taken off the rows, where it could as well be the start of a name.
+    prefixed: bool,
+    cells: Cells,
+    records: Records,
+}
+
+impl OpenTable for Rows {
+    fn take(&mut self, line: &Line, findings: &mut Findings) -> Result<Verdict> {
+        let text = if self.prefixed { line.text() } else { line.raw };
+        if line.number == self.first_line || text.starts_with("# ") || !self.cells.read(text)? {
+            return Ok(if text.starts_with('#') { Verdict::Passed } else { Verdict::Taken });
+        }
+        let (cells, layout) = (&self.cells, &self.layout);
+        let aligned = cells.separator == Separator::Spaces;
+        let cell = |column| match layout.index(column).map_or("", |index| cells.get(index)) {
+            "-" if aligned => "",
+            cell => cell,
+        };
+        let unversioned = layout.index(Column::FormatVersion) == Some(self.width - 1)
+            && cell(Column::FormatVersion).is_empty();
+        if !line.ended && (cells.count() < self.width || unversioned) && !text.trim().is_empty() {
+            findings.warn(line.number, "the last line is cut short, and is left out");
+            return Ok(Verdict::Taken);
+        }
+        if !Records::is_row(cell) {
+            if header(line).is_some() {
+                return Ok(Verdict::Ended);
+            }
+            if !aligned && cells.iter().any(|cell| !cell.is_empty()) {
+                findings.warn(line.number, "the line is no row of the table, and is left out");
+            }
+            return Ok(Verdict::Passed);
+        }
+        cells.check_width(self.width)?;
+        self.records.push(cell)?;
+        Ok(Verdict::Taken)
+    }
+
+    fn finish(self: Box<Self>, findings: &mut Findings) -> Result<()> {
+        let located = |error: crate::Error| error.at_line(self.first_line);
+        self.cells.check_closed().map_err(located)?;
+        self.records.finish(findings).map_err(located)
+    }
+}

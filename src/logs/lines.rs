@@ -1,0 +1,142 @@
+//! Lines of text, and what launchers and loggers put in front of them.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::io::{self, BufRead, BufReader, Read};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::{Bytes, Error, Result};
+
+/// The most text in one file, after gunzip.
+pub const FILE_LIMIT: Bytes = Bytes::mib(2048);
+pub const LINE_LIMIT: Bytes = Bytes::mib(1);
+
+const CLOCK: &str = r"\d\d?:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d| UTC)?";
+const DAY: &str = r"(?:\d{4}[-/]\d\d[-/]\d\d[T _]|(?:[A-Z][a-z]{2} )?[A-Z][a-z]{2} +\d\d? )";
+
+/// Colours, and Open MPI's tags, which also land inside a line that is printed in pieces.
+static TAG: LazyLock<Regex> = LazyLock::new(|| {
+    let tag = format!(
+        r"(?:{DAY}{CLOCK} \d{{4}})?(?:\[[^\[\]]*\])*<std(?:out|err)>:|\x1b\[[0-9;]*[A-Za-z]"
+    );
+    Regex::new(&tag).expect("a valid pattern")
+});
+
+/// Timestamps, `[0]`, `0:`, `node01:`, and the `>` of quoted mail.
+static PREFIX: LazyLock<Regex> = LazyLock::new(|| {
+    let time = format!(r"{DAY}?{CLOCK}(?: (?:19|20)\d\d:|:)?");
+    let prefix = format!(
+        r"^(?:\s*(?:{time}(?:\s|$)|\[[^\[\]]*\]:?|(?:\d+|[A-Za-z][\w.-]*\d[\w.-]*):(?:\s|$)|>))+"
+    );
+    Regex::new(&prefix).expect("a valid pattern")
+});
+
+pub struct Line<'a> {
+    /// Counted from 1.
+    pub number: usize,
+    pub raw: &'a str,
+    /// Whether a line break follows. If none does, the file may have been cut here.
+    pub ended: bool,
+    text: OnceCell<Cow<'a, str>>,
+}
+
+impl<'a> Line<'a> {
+    pub fn new(number: usize, raw: &'a str, ended: bool) -> Line<'a> {
+        Line { number, raw, ended, text: OnceCell::new() }
+    }
+
+    /// The line as the benchmark printed it.
+    pub fn text(&self) -> &str {
+        let text = self.text.get_or_init(|| match self.raw.contains(['<', '\x1b']) {
+            true => TAG.replace_all(self.raw, ""),
+            false => self.raw.into(),
+        });
+        if !text.contains([':', '[', '>']) {
+            return text;
+        }
+        &text[PREFIX.find(text).map_or(0, |prefix| prefix.end())..]
+    }
+}
+
+pub fn check_length(length: u64) -> Result<()> {
+    if length <= FILE_LIMIT.0 {
+        return Ok(());
+    }
+    let problem = format!("it holds more than {FILE_LIMIT}, the limit for a log");
+    Err(Error::new(problem, "split it into several files"))
+}
+
+pub fn unreadable(error: io::Error) -> Error {
+    Error::new(format!("cannot read it: {error}"), "check that it is whole, and text or gzip")
+}
+
+/// Calls `visit` with each line, whether LF, CRLF or CR ends it, and adds the line to its errors.
+pub fn for_each(text: impl Read, mut visit: impl FnMut(&Line) -> Result<()>) -> Result<()> {
+    let mut text = BufReader::with_capacity(1 << 16, text);
+    let mut line = Vec::new();
+    let (mut number, mut length, mut after_return) = (1, 0, false);
+    loop {
+        let buffer = text.fill_buf().map_err(unreadable)?;
+        let at_end = buffer.is_empty();
+        let stop = memchr::memchr2(b'\n', b'\r', buffer);
+        line.extend_from_slice(&buffer[..stop.unwrap_or(buffer.len())]);
+        let (used, ending) = stop.map_or((buffer.len(), 0), |stop| (stop + 1, buffer[stop]));
+        text.consume(used);
+        length += used as u64;
+        check_length(length)?;
+        if line.len() as u64 > LINE_LIMIT.0 {
+            let problem = format!("the line is longer than {LINE_LIMIT}, the limit for a log");
+            return Err(Error::new(problem, "check that it is the file you meant").at_line(number));
+        }
+        let rest_of_crlf = after_return && ending == b'\n' && line.is_empty();
+        after_return = ending == b'\r';
+        if (stop.is_some() && !rest_of_crlf) || (at_end && !line.is_empty()) {
+            let raw =
+                str::from_utf8(&line).map_or_else(|_| String::from_utf8_lossy(&line), Cow::from);
+            visit(&Line::new(number, &raw, !at_end)).map_err(|error| error.or_at_line(number))?;
+            number += 1;
+            line.clear();
+        }
+        if at_end {
+            return Ok(());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn prefixes_go_and_rows_stay() {
+        for prefix in [
+            "",
+            "[1,0]<stdout>:",
+            " 0: ",
+            "[0] ",
+            "node01: ",
+            "> > ",
+            "Mon Feb 19 15:13:08 2018[1,0]<stdout>:",
+            "2024-05-01T10:00:00.123456Z ",
+            "[2024-05-01 10:00:00] 0: ",
+            "May  1 10:00:00 ",
+            "\x1b[0m",
+        ] {
+            let raw = format!("{prefix}2048   1.50");
+            assert_eq!(Line::new(1, &raw, true).text().trim(), "2048   1.50", "{prefix}");
+        }
+    }
+
+    #[test]
+    fn every_kind_of_line_break_counts_once() {
+        let mut seen = Vec::new();
+        let note = |line: &Line| {
+            seen.push(format!("{} {} {}", line.number, line.raw, line.ended));
+            Ok(())
+        };
+        for_each(&b"a\r\n\nb\rc"[..], note).unwrap();
+        assert_eq!(seen, ["1 a true", "2  true", "3 b true", "4 c false"]);
+    }
+}

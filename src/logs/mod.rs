@@ -1,0 +1,77 @@
+//! Reading measurements from wormcal's own files and from other tools' logs.
+//!
+//! [`inputs`] finds and opens the files, [`scan`] passes each line by the readers in [`formats`],
+//! and [`classes`] sorts the series by the path they measured.
+
+mod cells;
+pub mod classes;
+mod findings;
+mod formats;
+mod inputs;
+mod lines;
+mod numbers;
+mod options;
+mod scan;
+
+use std::collections::HashSet;
+use std::fmt;
+use std::path::Path;
+
+use itertools::Itertools;
+
+pub use options::Options;
+
+use crate::measurements::Series;
+use crate::{Error, Result};
+use findings::Findings;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Logs {
+    pub series: Vec<Series>,
+    pub skipped: Vec<Skipped>,
+    pub warnings: Vec<String>,
+}
+
+/// A table, or a file in a folder, that gave no measurements.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Skipped {
+    /// The file, and the line if it is a table.
+    pub place: String,
+    pub what: String,
+    pub reason: String,
+}
+
+impl fmt::Display for Skipped {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}: {}: {}", self.place, self.what, self.reason)
+    }
+}
+
+/// Reads files, folders and, for `-`, standard input. It fails unless there is a row to return.
+pub fn read(paths: &[impl AsRef<Path>], options: &Options) -> Result<Logs> {
+    let mut logs = Logs::default();
+    let mut names = HashSet::new();
+    for input in inputs::find(paths)? {
+        let mut findings = Findings::new(&input);
+        let outcome = input.open().and_then(|text| scan::scan(text, options, &mut findings));
+        let mut found = findings.close(outcome)?;
+        for series in &mut found.series {
+            while names.contains(&series.name) {
+                series.name = format!("{}:{}", input.label, series.name);
+            }
+        }
+        names.extend(found.series.iter().map(|series| series.name.clone()));
+        logs.series.append(&mut found.series);
+        logs.skipped.append(&mut found.skipped);
+        logs.warnings.append(&mut found.warnings);
+    }
+    if logs.series.is_empty() {
+        let reasons = logs.skipped.iter().map(|skipped| format!("\n  skipped {skipped}"));
+        let warnings = logs.warnings.iter().map(|warning| format!("\n  {warning}"));
+        return Err(Error::new(
+            format!("there are no measurements to use{}", reasons.chain(warnings).join("")),
+            "give a point-to-point log, such as that of osu_latency or IMB PingPong",
+        ));
+    }
+    Ok(logs)
+}

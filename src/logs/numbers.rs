@@ -1,0 +1,186 @@
+//! Numbers as tools print them and as spreadsheets save them.
+
+use std::borrow::Cow;
+
+use crate::{Error, Result};
+
+/// A number, and how finely it was printed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Printed {
+    pub value: f64,
+    /// The power of ten of its last digit.
+    pub last_digit: i32,
+}
+
+impl Printed {
+    /// Reads C's notation, `nan` and `inf` included.
+    pub fn parse(text: &str) -> Option<Printed> {
+        let value = text.parse().ok()?;
+        let (digits, exponent) = text.split_once(['e', 'E']).unwrap_or((text, ""));
+        let decimals = digits.bytes().rev().position(|byte| byte == b'.').unwrap_or(0);
+        let last_digit = exponent.parse().unwrap_or(0i32).saturating_sub(decimals as i32);
+        Some(Printed { value, last_digit })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum DecimalMark {
+    Point,
+    Comma,
+}
+
+const GROUP_SPACES: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
+
+/// Reads the numbers of one table, and learns from them which mark separates its decimals.
+pub struct Notation {
+    known: Option<DecimalMark>,
+    /// The first number that could be read in two ways, whose mark was taken for the decimal one.
+    assumed: Option<(DecimalMark, String)>,
+    /// The mark that needs no evidence.
+    usual: DecimalMark,
+}
+
+impl Notation {
+    pub fn new(known: Option<DecimalMark>, semicolons: bool) -> Notation {
+        let usual = if semicolons { DecimalMark::Comma } else { DecimalMark::Point };
+        Notation { known, assumed: None, usual }
+    }
+
+    /// `None` if the cell is no number.
+    pub fn number(&mut self, cell: &str) -> Result<Option<Printed>> {
+        if (self.known == Some(DecimalMark::Point) || !cell.contains('.'))
+            && let Some(number) = Printed::parse(cell)
+        {
+            return Ok(Some(number));
+        }
+        let cell = without_spaces(cell);
+        let readings = [DecimalMark::Point, DecimalMark::Comma].map(|mark| read(&cell, mark));
+        let (mark, number) = match (readings, self.known) {
+            ([None, None], _) => return Ok(None),
+            ([Some(point), Some(comma)], _) if point == comma => return Ok(Some(point)),
+            ([Some(number), _], Some(DecimalMark::Point))
+            | ([_, Some(number)], Some(DecimalMark::Comma)) => return Ok(Some(number)),
+            ([Some(point), Some(comma)], _) => return self.assume(&cell, point, comma).map(Some),
+            ([Some(number), None], _) => (DecimalMark::Point, number),
+            ([None, Some(number)], _) => (DecimalMark::Comma, number),
+        };
+        if self.known.is_some() {
+            let problem = format!("`{cell}` has another decimal mark than the rest of the table");
+            return Err(Error::new(problem, "write all numbers with the same mark"));
+        }
+        self.known = Some(mark);
+        self.check_assumption(mark)?;
+        Ok(Some(number))
+    }
+
+    fn assume(&mut self, cell: &str, point: Printed, comma: Printed) -> Result<Printed> {
+        let (mark, number) = match cell.contains('.') {
+            true => (DecimalMark::Point, point),
+            false => (DecimalMark::Comma, comma),
+        };
+        self.check_assumption(mark)?;
+        self.assumed.get_or_insert_with(|| (mark, cell.into()));
+        Ok(number)
+    }
+
+    fn check_assumption(&self, actual: DecimalMark) -> Result<()> {
+        match &self.assumed {
+            Some((mark, cell)) if *mark != actual => Err(Error::new(
+                format!("the mark in `{cell}` may separate decimals or thousands"),
+                "give --decimal-mark point or --decimal-mark comma",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// Fails if the table never settled what a comma means.
+    pub fn finish(&self) -> Result<()> {
+        match (&self.assumed, self.known) {
+            (Some((DecimalMark::Comma, _)), None) => self.check_assumption(self.usual),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A count, in which a mark before three digits can only separate thousands.
+pub fn whole(cell: &str) -> Option<u64> {
+    cell.parse().ok().or_else(|| {
+        let cell = without_spaces(cell);
+        let readings = [DecimalMark::Point, DecimalMark::Comma].map(|mark| read(&cell, mark));
+        let values = readings.into_iter().flatten().map(|number| number.value);
+        let value = values.filter(|value| value.fract() == 0.0).reduce(f64::max)?;
+        (0.0..1e18).contains(&value).then_some(value as u64)
+    })
+}
+
+fn without_spaces(cell: &str) -> Cow<'_, str> {
+    let in_threes = || {
+        let digits = |group: &str| group.bytes().take_while(u8::is_ascii_digit).count();
+        cell.split(GROUP_SPACES).skip(1).all(|group| digits(group) == 3)
+    };
+    match cell.contains(GROUP_SPACES) && in_threes() {
+        true => cell.replace(GROUP_SPACES, "").into(),
+        false => cell.into(),
+    }
+}
+
+/// The number, if it is well formed with that decimal mark and the other between thousands.
+fn read(cell: &str, mark: DecimalMark) -> Option<Printed> {
+    let (decimal, thousands) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
+    let (integer, fraction) = cell.split_once(decimal).unwrap_or((cell, ""));
+    if let Some((first, groups)) = integer.split_once(thousands) {
+        let leads = matches!(first.trim_start_matches('-').as_bytes(), [b'1'..=b'9', rest @ ..] if rest.len() < 3);
+        let three_digits =
+            |group: &str| group.len() == 3 && group.bytes().all(|b| b.is_ascii_digit());
+        if !leads || !groups.split(thousands).all(three_digits) {
+            return None;
+        }
+    }
+    if fraction.contains(thousands) {
+        return None;
+    }
+    Printed::parse(&cell.replace(thousands, "").replace(decimal, "."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn column(cells: &[&str]) -> Result<Vec<f64>> {
+        let mut notation = Notation::new(None, false);
+        let values = cells.iter().map(|cell| Ok(notation.number(cell)?.unwrap().value));
+        let values = values.collect::<Result<_>>()?;
+        notation.finish().map(|()| values)
+    }
+
+    #[test]
+    fn a_table_shows_what_its_marks_mean() {
+        assert_eq!(column(&["1.5", "1,234", "1,234.5"]), Ok(vec![1.5, 1234.0, 1234.5]));
+        assert_eq!(column(&["1,5", "1.234", "1 234,5"]), Ok(vec![1.5, 1234.0, 1234.5]));
+        assert_eq!(column(&["1,234", "0,125"]), Ok(vec![1.234, 0.125]));
+        assert_eq!(column(&["1.234", "7"]), Ok(vec![1.234, 7.0]));
+    }
+
+    #[test]
+    fn open_or_mixed_marks_are_refused() {
+        for cells in [&["1,234", "7"][..], &["1,234", "1.5"], &["1.5", "2,5"]] {
+            assert!(column(cells).is_err(), "{cells:?}");
+        }
+    }
+
+    #[test]
+    fn counts_may_be_grouped_or_have_empty_decimals() {
+        for cell in ["1024", "1,024", "1.024", "1 024", "1024.0", "1024,00", "1.024e3"] {
+            assert_eq!(whole(cell), Some(1024), "{cell}");
+        }
+        for cell in ["1.5", "-1", "nan", "", "1 2"] {
+            assert_eq!(whole(cell), None, "{cell}");
+        }
+    }
+
+    #[test]
+    fn the_last_digit_allows_for_the_exponent() {
+        let last_digit = |text| Printed::parse(text).unwrap().last_digit;
+        assert_eq!(["12", "0.98", "6.406500e-04"].map(last_digit), [0, -2, -10]);
+    }
+}

@@ -1,0 +1,56 @@
+//! One pass over a file, in which any format may begin a table on any line.
+
+use std::io::Read;
+
+use super::findings::Findings;
+use super::lines::{self, Line};
+use super::{Options, formats};
+use crate::Result;
+
+/// Watches the lines between tables.
+pub trait Format {
+    /// The table that begins with this line, be it a header or a first row.
+    fn look(&mut self, line: &Line) -> Result<Option<Box<dyn OpenTable>>>;
+}
+
+/// A table that is being read. It sees each line before the formats do.
+pub trait OpenTable {
+    fn take(&mut self, line: &Line, findings: &mut Findings) -> Result<Verdict>;
+    fn finish(self: Box<Self>, findings: &mut Findings) -> Result<()>;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verdict {
+    Taken,
+    /// Not part of the table, which may still go on.
+    Passed,
+    /// The table ended before this line.
+    Ended,
+}
+
+pub fn scan(text: Box<dyn Read>, options: &Options, findings: &mut Findings) -> Result<()> {
+    let mut formats = formats::all(options);
+    let mut open: Option<Box<dyn OpenTable>> = None;
+    lines::for_each(text, |line| {
+        match open.as_mut().map(|table| table.take(line, findings)).transpose()? {
+            Some(Verdict::Taken) => return Ok(()),
+            Some(Verdict::Ended) => finish(open.take(), findings)?,
+            _ if line.raw.trim().is_empty() => return Ok(()),
+            _ => {}
+        }
+        for format in &mut formats {
+            if let Some(mut table) = format.look(line)? {
+                finish(open.take(), findings)?;
+                table.take(line, findings)?;
+                open = Some(table);
+                break;
+            }
+        }
+        Ok(())
+    })?;
+    finish(open, findings)
+}
+
+fn finish(table: Option<Box<dyn OpenTable>>, findings: &mut Findings) -> Result<()> {
+    table.map_or(Ok(()), |table| table.finish(findings))
+}

@@ -1,0 +1,31 @@
+//! Reading logs, through the library and through `wormcal import`.
+
+mod own_files;
+
+use std::fs;
+
+use wormcal::logs::{self, Logs, Options};
+
+/// Reads these bytes as a file named `run.txt`.
+fn try_read(contents: impl AsRef<[u8]>) -> wormcal::Result<Logs> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run.txt");
+    fs::write(&path, contents).unwrap();
+    logs::read(&[path], &Options::default())
+}
+
+#[track_caller]
+fn read(contents: impl AsRef<[u8]>) -> Logs {
+    try_read(contents).unwrap_or_else(|error| panic!("{error}"))
+}
+
+#[track_caller]
+fn assert_refused(contents: impl AsRef<[u8]>, message: &str) {
+    let error = try_read(contents).unwrap_err().to_string();
+    assert!(error.contains(message), "no `{message}` in: {error}");
+}
+
+#[track_caller]
+fn assert_warned(logs: &Logs, text: &str) {
+    assert!(logs.warnings.iter().any(|w| w.contains(text)), "no `{text}` in {:?}", logs.warnings);
+}

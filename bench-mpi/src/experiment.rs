@@ -1,0 +1,83 @@
+//! What can be measured, and what comes of it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Bytes, Rank, Time};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Experiment {
+    /// Half a round trip.
+    PingPong,
+    /// A stream with at most `window` messages sent and not yet acknowledged as received.
+    Sliding { window: u32, delay: Time },
+    /// A stream acknowledged once after each `window` messages.
+    Batches { window: u32, delay: Time },
+    /// Completing `window` receives, `delay` after their messages were asked for.
+    LateReceive { window: u32, delay: Time },
+    /// A send whose receive is posted only when it completes, or else after `delay`.
+    LateMatch { delay: Time },
+    /// All other ranks stream to the first.
+    FanIn,
+    /// The first rank streams to all others in turn.
+    FanOut,
+    /// A fan-in whose senders start after these delays, with every arrival recorded.
+    Race { starts: Vec<Time> },
+}
+
+/// An experiment at one size on some ranks. In a pair, the first rank sends.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Task {
+    pub experiment: Experiment,
+    pub size: Bytes,
+    pub ranks: Vec<Rank>,
+}
+
+/// One timed run of a task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    pub task: Task,
+    /// Round trips, or messages of each connection. A multiple of the task's [`Task::period`].
+    pub messages: u32,
+    /// Compare what arrives with what was sent. That takes time, so such a trial times nothing well.
+    pub checked: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Arrival {
+    pub from: Rank,
+    pub at: Time,
+}
+
+/// What the ranks of a trial found, added up.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub elapsed: Time,
+    /// The sum of the delays achieved.
+    pub delayed: Time,
+    pub corrupt: u32,
+    pub arrivals: Vec<Arrival>,
+}
+
+impl Task {
+    /// A stream repeats itself after each window, so only whole windows are timed.
+    pub fn period(&self) -> u32 {
+        match self.experiment {
+            Experiment::Sliding { window, .. }
+            | Experiment::Batches { window, .. }
+            | Experiment::LateReceive { window, .. } => window,
+            _ => 1,
+        }
+    }
+
+    pub(crate) fn peers(&self) -> u32 {
+        self.ranks.len() as u32 - 1
+    }
+}
+
+impl Trial {
+    /// How many messages the outcome's times cover.
+    pub fn timed_messages(&self) -> f64 {
+        let each = if self.task.experiment == Experiment::PingPong { 2 } else { self.task.peers() };
+        f64::from(self.messages) * f64::from(each)
+    }
+}

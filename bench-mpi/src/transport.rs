@@ -1,0 +1,65 @@
+//! What the experiments need from a network.
+
+use crate::{Bytes, Clock, Host, Rank, Time};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the connection failed: {0}")]
+    Connection(#[from] std::io::Error),
+    #[error("a rank sent an order or report that this one cannot read")]
+    Garbled(#[from] postcard::Error),
+    #[error("{count} messages of {size} arrived with the wrong contents")]
+    Corrupt { count: u32, size: Bytes },
+}
+
+/// One rank's end of a network. It owns the payloads, so experiments speak only of sizes.
+///
+/// Sends and receives finish in the order they were started. After [`prepare`](Self::prepare),
+/// nothing but `tell` and `hear` may allocate.
+pub trait Transport {
+    fn rank(&self) -> Rank;
+    fn ranks(&self) -> u32;
+    fn host(&self) -> Host;
+    /// The name and version of what carries the messages.
+    fn library(&self) -> String;
+    fn clock(&self) -> &dyn Clock;
+
+    /// Makes room for `outstanding` sends and receives of `size`. With `checked`, the contents of
+    /// each message received are compared with what was sent.
+    fn prepare(&mut self, _size: Bytes, _outstanding: u32, _checked: bool) {}
+    /// How many messages failed that comparison since `prepare`.
+    fn corrupt_messages(&self) -> u32 {
+        0
+    }
+
+    fn start_send(&mut self, to: Rank, size: Bytes) -> Result<()>;
+    fn finish_send(&mut self) -> Result<()>;
+    /// Finishes the oldest send if that is possible before `deadline`.
+    fn finish_send_by(&mut self, deadline: Time) -> Result<bool>;
+    /// Posts a receive from one rank, or from any.
+    fn start_receive(&mut self, from: Option<Rank>, size: Bytes) -> Result<()>;
+    /// Returns who sent the message.
+    fn finish_receive(&mut self) -> Result<Rank>;
+
+    /// A blocking send. No other send may be outstanding.
+    fn send(&mut self, to: Rank, size: Bytes) -> Result<()> {
+        self.start_send(to, size)?;
+        self.finish_send()
+    }
+
+    /// A blocking receive. No other receive may be outstanding.
+    fn receive(&mut self, from: Rank, size: Bytes) -> Result<()> {
+        self.start_receive(Some(from), size)?;
+        self.finish_receive().map(drop)
+    }
+
+    /// Sends a control message, which is never timed and never matches a receive.
+    fn tell(&mut self, to: Rank, message: &[u8]) -> Result<()>;
+    fn hear(&mut self, from: Rank) -> Result<Vec<u8>>;
+    /// Like `hear`, for a message that may be long in coming.
+    fn hear_patiently(&mut self, from: Rank) -> Result<Vec<u8>> {
+        self.hear(from)
+    }
+}

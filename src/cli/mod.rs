@@ -2,6 +2,8 @@
 
 mod common;
 mod import;
+mod points;
+mod predict;
 
 use std::process::ExitCode;
 
@@ -20,12 +22,14 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Import(import::Args),
+    Predict(predict::Args),
 }
 
 /// Exits with 0 on success, 1 when a check fails, and 2 on an error.
 pub fn main() -> ExitCode {
     let outcome: Result<ExitCode> = match Cli::parse().command {
         Command::Import(args) => import::run(args),
+        Command::Predict(args) => predict::run(args),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error}");

@@ -5,6 +5,7 @@
 //!  per message  └──────────── per packet ────────────┘       per message
 //! ```
 
+pub mod closed_form;
 mod costs;
 mod machine;
 

@@ -1,0 +1,56 @@
+use std::process::ExitCode;
+
+use super::common::{CalibrationArg, FormatArg, print};
+use super::points::PointsArg;
+use crate::measurements::Point;
+use crate::table::{Table, rounded};
+use crate::{Result, row};
+
+/// Print what the model expects `bench` to measure
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  wormcal predict calibration.toml --pattern stream --sizes 8,64KiB --window 1,16"
+)]
+pub struct Args {
+    #[command(flatten)]
+    calibration: CalibrationArg,
+    #[command(flatten)]
+    format: FormatArg,
+    #[command(flatten)]
+    points: PointsArg,
+}
+
+const COLUMNS: [&str; 9] = [
+    "series",
+    "pattern",
+    "size_bytes",
+    "window",
+    "delay_us",
+    "time_us",
+    "ack",
+    "bandwidth_mb_s",
+    "extrapolated",
+];
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let (class, machine) = args.calibration.load()?;
+    let row = |p: &Point| {
+        let time_us = machine.predict(p).expect("the model covers ping-pongs and streams").0;
+        let bandwidth = rounded(p.size.as_f64() / time_us, 6);
+        let extrapolated = !class.was_measured_at(p.size);
+        row![
+            "predicted",
+            p.pattern,
+            p.size,
+            p.window,
+            p.delay.us(),
+            rounded(time_us, 9),
+            p.ack,
+            bandwidth,
+            extrapolated
+        ]
+    };
+    let table = Table::new(&COLUMNS, args.points.points()?.iter().map(row));
+    print(|out| table.write(args.format.format, out))?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -8,6 +8,8 @@ pub mod files;
 pub mod logs;
 pub mod measurements;
 pub mod model;
+pub mod network;
+pub mod sim;
 pub mod table;
 
 pub use bench_mpi::{Bytes, Rank, Time};

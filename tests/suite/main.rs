@@ -1,5 +1,6 @@
 //! Tests through the binary and the library, built as one program to link only once.
 
 mod calibration_file;
+mod engine;
 mod logs;
 mod support;

@@ -1,0 +1,119 @@
+//! Hosts, switches and the cables between them.
+
+use super::{HostId, LinkId, Node, SwitchId};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Link {
+    pub from: Node,
+    pub to: Node,
+    /// Wire time here over the calibrated wire time: 2 on a link of half the rate.
+    pub slowness: f64,
+    pub removed: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Graph {
+    hosts: Vec<Host>,
+    switches: Vec<Switch>,
+    links: Vec<Link>,
+}
+
+#[derive(Clone, Debug)]
+struct Host {
+    name: String,
+    switch: SwitchId,
+    uplink: LinkId,
+}
+
+#[derive(Clone, Debug)]
+struct Switch {
+    name: String,
+    hosts: Vec<HostId>,
+    trunks: Vec<(LinkId, SwitchId)>,
+}
+
+impl Graph {
+    pub fn add_switch(&mut self, name: impl Into<String>) -> SwitchId {
+        self.switches.push(Switch { name: name.into(), hosts: Vec::new(), trunks: Vec::new() });
+        SwitchId(self.switches.len() as u32 - 1)
+    }
+
+    pub fn add_host(&mut self, name: impl Into<String>, switch: SwitchId) -> HostId {
+        let host = HostId(self.hosts.len() as u32);
+        let uplink = self.add_cable(Node::Host(host), Node::Switch(switch));
+        self.hosts.push(Host { name: name.into(), switch, uplink });
+        self.switches[switch.index()].hosts.push(host);
+        host
+    }
+
+    /// Adds hosts that are named by their numbers.
+    pub fn add_hosts(&mut self, count: u32, switch: SwitchId) {
+        for _ in 0..count {
+            self.add_host(format!("h{}", self.hosts.len()), switch);
+        }
+    }
+
+    /// Lays a cable, and returns its direction from `a` to `b`.
+    pub fn connect(&mut self, a: SwitchId, b: SwitchId) -> LinkId {
+        let link = self.add_cable(Node::Switch(a), Node::Switch(b));
+        self.switches[a.index()].trunks.push((link, b));
+        self.switches[b.index()].trunks.push((link.reverse(), a));
+        link
+    }
+
+    fn add_cable(&mut self, a: Node, b: Node) -> LinkId {
+        let link = |from, to| Link { from, to, slowness: 1.0, removed: false };
+        self.links.extend([link(a, b), link(b, a)]);
+        LinkId(self.links.len() as u32 - 2)
+    }
+
+    pub fn host_count(&self) -> u32 {
+        self.hosts.len() as u32
+    }
+
+    pub fn switch_count(&self) -> u32 {
+        self.switches.len() as u32
+    }
+
+    pub fn hosts(&self) -> impl Iterator<Item = HostId> + Clone + use<> {
+        (0..self.host_count()).map(HostId)
+    }
+
+    pub fn switches(&self) -> impl Iterator<Item = SwitchId> + Clone + use<> {
+        (0..self.switch_count()).map(SwitchId)
+    }
+
+    /// Indexed by [`LinkId`].
+    pub fn links(&self) -> &[Link] {
+        &self.links
+    }
+
+    pub fn link(&self, link: LinkId) -> &Link {
+        &self.links[link.index()]
+    }
+
+    pub fn switch_of(&self, host: HostId) -> SwitchId {
+        self.hosts[host.index()].switch
+    }
+
+    /// The link from a host to its switch.
+    pub fn uplink(&self, host: HostId) -> LinkId {
+        self.hosts[host.index()].uplink
+    }
+
+    pub fn hosts_on(&self, switch: SwitchId) -> &[HostId] {
+        &self.switches[switch.index()].hosts
+    }
+
+    /// The links to other switches with their far ends, in the order they were laid.
+    pub fn trunks(&self, switch: SwitchId) -> &[(LinkId, SwitchId)] {
+        &self.switches[switch.index()].trunks
+    }
+
+    pub fn name(&self, node: Node) -> &str {
+        match node {
+            Node::Host(host) => &self.hosts[host.index()].name,
+            Node::Switch(switch) => &self.switches[switch.index()].name,
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! A network's wiring and its routes, checked to be complete and free of deadlock.
+//!
+//! Routes are static and depend only on the switch and the destination, as in a forwarding table.
+//! So the routes to one host form a tree, and nothing here keeps a table of all pairs of hosts.
+
+mod channels;
+mod dependencies;
+mod graph;
+mod ids;
+mod shapes;
+mod survey;
+mod turns;
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+pub use channels::Channel;
+use channels::Channels;
+pub use graph::{Graph, Link};
+pub use ids::{ChannelId, HostId, LinkId, Node, Port, SwitchId};
+pub use shapes::Shape;
+pub use survey::Pairs;
+use turns::Turns;
+
+use crate::{Error, Result};
+
+pub const MOST_HOSTS: u32 = 65_536;
+
+/// A wiring together with the routes that suit it.
+pub trait Topology {
+    fn build(&self) -> (Graph, Arc<dyn Routing>);
+}
+
+/// A static choice of one path to each host.
+pub trait Routing: Send + Sync {
+    /// Where a switch sends packets for a host that is not its own, if it knows.
+    fn forward(&self, at: SwitchId, to: HostId) -> Option<Hop>;
+
+    /// How many virtual channels it needs on each link between switches.
+    fn lanes(&self) -> u8 {
+        1
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Hop {
+    pub link: LinkId,
+    pub lane: u8,
+}
+
+impl From<LinkId> for Hop {
+    fn from(link: LinkId) -> Hop {
+        Hop { link, lane: 0 }
+    }
+}
+
+#[derive(Clone)]
+pub struct Network {
+    graph: Graph,
+    routing: Arc<dyn Routing>,
+    channels: Channels,
+    turns: Turns,
+    downstream_first: Vec<ChannelId>,
+}
+
+impl Network {
+    /// Fails if one of the pairs has no route, or if their routes can deadlock.
+    pub fn new(graph: Graph, routing: Arc<dyn Routing>, pairs: &Pairs) -> Result<Network> {
+        let channels = Channels::new(&graph, routing.lanes());
+        let (turns, downstream_first) = Default::default();
+        let mut network = Network { graph, routing, channels, turns, downstream_first };
+        network.turns = survey::turns(&network, pairs)?;
+        network.downstream_first = dependencies::downstream_first(&network)?;
+        Ok(network)
+    }
+
+    /// A topology with its own routes, in which every host may send to every other.
+    pub fn of(topology: &dyn Topology) -> Result<Network> {
+        let (graph, routing) = topology.build();
+        Network::new(graph, routing, &Pairs::All { to_self: false })
+    }
+
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    pub fn host_count(&self) -> u32 {
+        self.graph.host_count()
+    }
+
+    /// Indexed by [`ChannelId`].
+    pub fn channels(&self) -> &[Channel] {
+        &self.channels.all
+    }
+
+    pub fn channel_ids(&self) -> impl Iterator<Item = ChannelId> + use<> {
+        (0..self.channels().len() as u32).map(ChannelId)
+    }
+
+    pub fn channel(&self, channel: ChannelId) -> &Channel {
+        &self.channels.all[channel.index()]
+    }
+
+    pub fn lanes(&self) -> u8 {
+        self.routing.lanes()
+    }
+
+    /// See [`Link::slowness`].
+    pub fn slowness(&self, channel: ChannelId) -> f64 {
+        self.graph.link(self.channel(channel).link).slowness
+    }
+
+    /// The channel from a host to its switch.
+    pub fn injection(&self, host: HostId) -> ChannelId {
+        self.channels.of(self.graph.uplink(host).into())
+    }
+
+    /// The channel from its switch to a host.
+    pub fn ejection(&self, host: HostId) -> ChannelId {
+        self.channels.of(self.graph.uplink(host).reverse().into())
+    }
+
+    /// The output that a switch sends packets for `to` through.
+    ///
+    /// # Panics
+    /// If there is none, which cannot be on the routes of the pairs that the network was made for.
+    pub fn forward(&self, at: SwitchId, to: HostId) -> ChannelId {
+        self.try_forward(at, to).expect("the survey followed this route")
+    }
+
+    fn try_forward(&self, at: SwitchId, to: HostId) -> Option<ChannelId> {
+        if self.graph.switch_of(to) == at {
+            return Some(self.ejection(to));
+        }
+        Some(self.channels.of(self.routing.forward(at, to)?))
+    }
+
+    /// The channels from one host to another, those of both hosts included.
+    pub fn route(&self, from: HostId, to: HostId) -> impl Iterator<Item = ChannelId> {
+        std::iter::successors(Some(self.injection(from)), move |&channel| {
+            Some(self.forward(self.channel(channel).to.switch()?, to))
+        })
+    }
+
+    /// The channels from which some route turns into `output`, in the order it scans them.
+    pub fn feeders(&self, output: ChannelId) -> impl Iterator<Item = ChannelId> {
+        let inputs =
+            self.channel(output).from.switch().map_or(&[][..], |s| self.channels.inputs(s));
+        self.turns.inputs(output).map(move |port| inputs[port.index()])
+    }
+
+    /// How many inputs an output scans.
+    pub fn scan_length(&self, output: ChannelId) -> u32 {
+        self.turns.count(output)
+    }
+
+    /// How many inputs the output that leads to this host scans.
+    pub fn scanned_inputs(&self, host: HostId) -> u32 {
+        self.scan_length(self.ejection(host))
+    }
+
+    /// Where in the scan of `output` an input comes, from 0.
+    pub fn scan_position(&self, input: Port, output: ChannelId) -> u32 {
+        self.turns.position(input, output)
+    }
+
+    /// Every channel, each before all from which a route leads to it.
+    pub fn downstream_first(&self) -> &[ChannelId] {
+        &self.downstream_first
+    }
+
+    /// Its two ends, then which of several parallel cables and which lane, if not the first.
+    pub fn channel_name(&self, channel: ChannelId) -> String {
+        let &Channel { link, lane, from, to, .. } = self.channel(channel);
+        let mut name = format!("{} > {}", self.graph.name(from), self.graph.name(to));
+        let trunks = from.switch().map_or(&[][..], |switch| self.graph.trunks(switch));
+        let earlier = trunks.iter().filter(|t| Node::Switch(t.1) == to && t.0 < link).count();
+        if earlier > 0 {
+            name += &format!(" cable {}", earlier + 1);
+        }
+        if lane > 0 {
+            name += &format!(" lane {lane}");
+        }
+        name
+    }
+}
+
+impl FromStr for Network {
+    type Err = Error;
+
+    /// A generated topology, such as `crossbar:8`.
+    fn from_str(text: &str) -> Result<Network> {
+        Network::of(&text.parse::<Shape>()?)
+    }
+}

@@ -1,0 +1,142 @@
+//! Follows the routes before anything runs, to find the turns they take and any that fail.
+
+use itertools::Itertools;
+
+use super::turns::Turns;
+use super::{ChannelId, HostId, Network, Node, SwitchId};
+use crate::{Error, Result};
+
+/// The pairs of hosts that a network has to connect.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Pairs {
+    /// Every host sends to every other, and perhaps to itself.
+    All {
+        to_self: bool,
+    },
+    Listed(Vec<(HostId, HostId)>),
+}
+
+pub(super) fn turns(network: &Network, pairs: &Pairs) -> Result<Turns> {
+    let mut survey = Survey {
+        network,
+        turns: Turns::none(&network.channels),
+        visits: vec![None; network.graph.switch_count() as usize],
+        walks: 0,
+    };
+    match pairs {
+        Pairs::All { to_self } => survey.all_pairs(*to_self)?,
+        Pairs::Listed(pairs) => survey.listed(pairs)?,
+    }
+    Ok(survey.turns)
+}
+
+struct Survey<'a> {
+    network: &'a Network,
+    turns: Turns,
+    visits: Vec<Option<Visit>>,
+    walks: u64,
+}
+
+/// The last time a walk passed a switch.
+#[derive(Clone, Copy)]
+struct Visit {
+    to: HostId,
+    walk: u64,
+    output: ChannelId,
+}
+
+impl Survey<'_> {
+    /// The hosts of one switch share their routes, so this walks from switches, not from hosts.
+    fn all_pairs(&mut self, to_self: bool) -> Result<()> {
+        let (network, graph) = (self.network, &self.network.graph);
+        let edge: Vec<_> = graph.switches().filter(|&s| !graph.hosts_on(s).is_empty()).collect();
+        let mut is_first_hop = vec![false; network.channels().len()];
+        for to in graph.hosts() {
+            self.check_cable(to)?;
+            for &switch in &edge {
+                let output = self.walk(switch, to)?;
+                if !std::mem::replace(&mut is_first_hop[output.index()], true) {
+                    for &from in graph.hosts_on(switch).iter().filter(|&&h| to_self || h != to) {
+                        self.turn(network.injection(from), output);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn listed(&mut self, pairs: &[(HostId, HostId)]) -> Result<()> {
+        for &(from, to) in pairs.iter().sorted_by_key(|pair| pair.1) {
+            self.check_cable(from)?;
+            self.check_cable(to)?;
+            let output = self.walk(self.network.graph.switch_of(from), to)?;
+            self.turn(self.network.injection(from), output);
+        }
+        Ok(())
+    }
+
+    /// Follows a route until it joins a known one, and returns its first channel.
+    fn walk(&mut self, start: SwitchId, to: HostId) -> Result<ChannelId> {
+        self.walks += 1;
+        let (first, mut is_known) = self.visit(start, to)?;
+        let mut input = first;
+        while let (false, Node::Switch(at)) = (is_known, self.network.channel(input).to) {
+            let output;
+            (output, is_known) = self.visit(at, to)?;
+            self.turn(input, output);
+            input = output;
+        }
+        Ok(first)
+    }
+
+    /// The output towards `to`, and whether an earlier walk has been on from here.
+    fn visit(&mut self, at: SwitchId, to: HostId) -> Result<(ChannelId, bool)> {
+        match self.visits[at.index()] {
+            Some(visit) if visit.walk == self.walks => Err(self.broken(at, to, "runs in a loop")),
+            Some(visit) if visit.to == to => Ok((visit.output, true)),
+            _ => {
+                let output = self.output(at, to)?;
+                self.visits[at.index()] = Some(Visit { to, walk: self.walks, output });
+                Ok((output, false))
+            }
+        }
+    }
+
+    fn output(&self, at: SwitchId, to: HostId) -> Result<ChannelId> {
+        let network = self.network;
+        let output = network.try_forward(at, to).ok_or_else(|| self.broken(at, to, "ends"))?;
+        let channel = network.channel(output);
+        if network.graph.link(channel.link).removed {
+            let what = format!("takes the removed link {}", network.channel_name(output));
+            return Err(self.broken(at, to, &what));
+        }
+        let arrives = channel.to.switch().is_some() || channel.to == Node::Host(to);
+        if channel.from != Node::Switch(at) || !arrives {
+            let what = format!("strays onto {}", network.channel_name(output));
+            return Err(self.broken(at, to, &what));
+        }
+        Ok(output)
+    }
+
+    fn turn(&mut self, input: ChannelId, output: ChannelId) {
+        self.turns.insert(self.network.channel(input).port, output);
+    }
+
+    fn check_cable(&self, host: HostId) -> Result<()> {
+        let graph = &self.network.graph;
+        if graph.link(graph.uplink(host)).removed {
+            let problem = format!("the only cable of {} is removed", graph.name(Node::Host(host)));
+            return Err(Error::new(problem, "keep the cable, or give that host no traffic"));
+        }
+        Ok(())
+    }
+
+    fn broken(&self, at: SwitchId, to: HostId, what: &str) -> Error {
+        let graph = &self.network.graph;
+        let (at, to) = (graph.name(Node::Switch(at)), graph.name(Node::Host(to)));
+        Error::new(
+            format!("the route to {to} {what} at switch {at}"),
+            "check that the network is in one piece; --routing up-down finds a way if there is one",
+        )
+    }
+}

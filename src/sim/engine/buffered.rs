@@ -1,0 +1,208 @@
+//! Switches whose inputs store bytes, followed as a fluid instead of flit by flit.
+//!
+//! An input stores b bytes: its buffer, and what is in flight during the hop time. A blocked packet
+//! of L = m·b + r bytes, with 0 < r ≤ b, fills m inputs and leaves r bytes in the one behind them:
+//!
+//! ```text
+//!   channel  i      i+1      i+2      i+3
+//!           ───[  r]───[bbbb]───[bbbb]─×     m = 2: channel i is free, i+1 and i+2 are held
+//! ```
+//!
+//! So the release of channel i is *settled* once the header has started on channel i + m and r bytes
+//! fit behind it, or once it has arrived. The tail then crosses at the latest of
+//! start(j) + wire time of (L − (j − i)·b) bytes over those channels j, and never sooner than a hop
+//! after it crossed the channel before.
+
+use std::collections::VecDeque;
+
+use super::{Engine, Event, PacketId};
+use crate::model::Switch;
+use crate::network::ChannelId;
+use crate::{Bytes, Time};
+
+/// An input's room, in the units that packets take it in.
+const ROOM: u32 = 1 << 30;
+/// Bounds the number of packets in an input, even of those that take no time.
+const LEAST_SHARE: u32 = ROOM >> 20;
+
+/// How a blocked packet lies in the inputs.
+#[derive(Clone, Copy, Default)]
+pub struct Footprint {
+    /// m
+    whole_inputs: u32,
+    /// r / b, of [`ROOM`]
+    share: u32,
+    /// The wire time of b bytes.
+    input_time: Time,
+}
+
+impl Footprint {
+    pub fn new(switch: &Switch, length: Bytes, wire: Time) -> Footprint {
+        let hop = Time::from(switch.hop);
+        let in_flight = if hop == Time::ZERO { 0.0 } else { hop / wire };
+        let in_buffer = switch.buffer.as_f64() / length.as_f64().max(1.0);
+        if in_flight + in_buffer == 0.0 {
+            return Footprint::default();
+        }
+        let inputs = 1.0 / (in_flight + in_buffer);
+        // A packet that fills its inputs exactly must not spill into another by rounding.
+        let whole_inputs = (inputs - 1e-9) as u32;
+        let share = ((inputs - f64::from(whole_inputs)) * f64::from(ROOM)) as u32;
+        Footprint {
+            whole_inputs,
+            share: share.clamp(LEAST_SHARE, ROOM),
+            input_time: hop + (wire * in_buffer).min(Time::NEVER),
+        }
+    }
+
+    /// The wire time of that much room, rounded down so that rounding never slows a stream.
+    fn time_of(&self, room: u32) -> Time {
+        let ps = i128::from(self.input_time.ps()) * i128::from(room) / i128::from(ROOM);
+        Time::from_ps((ps as i64 - 1).max(0))
+    }
+}
+
+/// The buffer at the far end of a channel.
+#[derive(Clone, Default)]
+pub struct Input {
+    /// The shares of the packets whose way out is not yet settled.
+    taken: u32,
+    /// When the last settled tail leaves.
+    front_free_at: Time,
+    /// The headers behind the first of those packets.
+    behind: VecDeque<PacketId>,
+    /// The last packet to enter, while part of its share does not fit.
+    overhang: Option<Overhang>,
+}
+
+#[derive(Clone, Copy)]
+struct Overhang {
+    packet: PacketId,
+    /// When the part that has found room so far will be in.
+    moved_at: Time,
+}
+
+/// Part of a packet's share moves into the input where its header is.
+struct Move {
+    packet: PacketId,
+    share: u32,
+    /// When the move ends, if it is the last.
+    completes_at: Option<Time>,
+}
+
+impl Engine<'_> {
+    /// The header starts across the channel it has claimed, into a switch.
+    pub(super) fn enter_input(&mut self, id: PacketId) {
+        let packet = &self.packets[id];
+        let input = &mut self.inputs[packet.head().index()];
+        match input.taken {
+            0 => self.agenda.push(input.front_free_at.max(self.now + self.hop), Event::Request(id)),
+            _ => input.behind.push_back(id),
+        }
+        let Footprint { share, whole_inputs, .. } = packet.cost.footprint;
+        let fitting = share.min(ROOM.saturating_sub(input.taken));
+        input.taken += share;
+        if packet.path.len() > whole_inputs as usize {
+            let fits = fitting == share;
+            input.overhang = (!fits).then_some(Overhang { packet: id, moved_at: self.now });
+            self.move_up(Move {
+                packet: id,
+                share: fitting,
+                completes_at: fits.then_some(self.now),
+            });
+        }
+    }
+
+    /// The header starts into its receiver, so nothing can block the packet any more.
+    pub(super) fn drain(&mut self, id: PacketId) {
+        let packet = &mut self.packets[id];
+        let (length, share) = (packet.path.len(), packet.cost.footprint.share);
+        packet.path[length - 1].start = self.now;
+        while self.packets[id].settled < length {
+            self.move_up(Move { packet: id, share, completes_at: Some(self.now) });
+        }
+        self.receive(id, self.packets[id].tail_at);
+    }
+
+    /// What moves at the header makes room at the tail, into which the packet behind may move, and
+    /// so on upstream.
+    fn move_up(&mut self, first: Move) {
+        let mut next = Some(first);
+        while let Some(Move { packet: id, share, completes_at }) = next {
+            let packet = &self.packets[id];
+            let tail_input = packet.settled.checked_sub(1).map(|step| packet.path[step].channel);
+            if let Some(time) = completes_at {
+                self.settle(id, time);
+                match tail_input {
+                    Some(input) => self.leave_input(input, self.packets[id].tail_at),
+                    None => self.link_frees(self.packets[id].from, self.packets[id].tail_at),
+                }
+            }
+            next = tail_input.and_then(|input| self.make_room(input, share));
+        }
+    }
+
+    /// Fixes the release of the hindmost channel that the packet holds.
+    fn settle(&mut self, id: PacketId, not_before: Time) {
+        let step = self.packets[id].settled;
+        let channel = self.packets[id].path[step].channel;
+        let time = self.tail_crosses(id, channel, not_before);
+        let packet = &mut self.packets[id];
+        (packet.settled, packet.tail_at) = (step + 1, time);
+        if self.release(channel, time) {
+            self.hand_on(channel);
+        }
+    }
+
+    /// When the tail will have crossed `channel`, the hindmost that is not settled.
+    fn tail_crosses(&mut self, id: PacketId, channel: ChannelId, not_before: Time) -> Time {
+        let packet = &self.packets[id];
+        let mut time = not_before;
+        if packet.settled > 0 {
+            time = time.max(packet.tail_at + self.hop);
+        }
+        let (mut rest, mut slowness) = (packet.cost.wire, 0.0);
+        for claim in &packet.path[packet.settled..] {
+            if self.has_plain_links {
+                time = time.max(claim.start + rest);
+            } else {
+                slowness = self.network.slowness(claim.channel).max(slowness);
+                time = time.max(claim.start + rest * slowness);
+            }
+            rest -= packet.cost.footprint.input_time;
+        }
+        if !self.has_plain_links {
+            // The lanes of a link take turns, so its tails are a wire time apart.
+            let free_at = &mut self.wires_free_at[self.network.channel(channel).link.index()];
+            time = time.max(*free_at + packet.cost.wire * self.network.slowness(channel));
+            *free_at = time;
+        }
+        time
+    }
+
+    /// The first packet of an input will be out of it at `time`, and the next at its front.
+    fn leave_input(&mut self, channel: ChannelId, time: Time) {
+        let input = &mut self.inputs[channel.index()];
+        input.front_free_at = time;
+        if let Some(next) = input.behind.pop_front() {
+            let path = &self.packets[next].path;
+            self.agenda.push(time.max(path[path.len() - 1].start + self.hop), Event::Request(next));
+        }
+    }
+
+    /// Frees room in an input, and returns the move that this allows, if any.
+    fn make_room(&mut self, channel: ChannelId, freed: u32) -> Option<Move> {
+        let input = &mut self.inputs[channel.index()];
+        let share = freed.min(input.taken.saturating_sub(ROOM));
+        input.taken -= freed;
+        let overhang = input.overhang.as_mut().filter(|_| share > 0)?;
+        let packet = overhang.packet;
+        overhang.moved_at =
+            overhang.moved_at.max(self.now) + self.packets[packet].cost.footprint.time_of(share);
+        let completes_at = (input.taken <= ROOM).then_some(overhang.moved_at);
+        if completes_at.is_some() {
+            input.overhang = None;
+        }
+        Some(Move { packet, share, completes_at })
+    }
+}

@@ -1,0 +1,178 @@
+//! Claiming and releasing channels.
+//!
+//! A scanning output keeps turning while it is idle. After a release at T it looks at the k-th
+//! input after the one it served at T + k·η, and grants a header that is there by then.
+
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+use super::packet::Claim;
+use super::{Engine, Event, PacketId, Request};
+use crate::Time;
+use crate::network::{ChannelId, Port};
+
+/// What has passed through a channel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ChannelUsage {
+    pub packets: u64,
+    /// From claim to release, blocked or not.
+    pub held: Time,
+    /// The wire time of its packets at the calibrated rate.
+    pub carried: Time,
+    /// From request to claim.
+    pub waited: Time,
+}
+
+#[derive(Clone)]
+pub struct Output {
+    /// Never, while it is held and the release is not yet known.
+    pub free_at: Time,
+    claimed_at: Time,
+    /// When the one [`Event::Arbitrate`] that counts is due.
+    decides_at: Time,
+    last: Port,
+    scan_length: u32,
+    waiting: Vec<Request>,
+    usage: ChannelUsage,
+}
+
+/// Cyclically just before port 0.
+const NO_PORT: Port = Port(u32::MAX);
+
+impl Output {
+    pub fn new(scan_length: u32) -> Output {
+        Output {
+            free_at: Time::ZERO,
+            claimed_at: Time::ZERO,
+            decides_at: Time::NEVER,
+            last: NO_PORT,
+            scan_length: scan_length.max(1),
+            waiting: Vec::new(),
+            usage: ChannelUsage::default(),
+        }
+    }
+}
+
+impl Engine<'_> {
+    /// What each channel has done since the last call, indexed by [`ChannelId`].
+    pub fn take_usage(&mut self) -> Vec<ChannelUsage> {
+        self.outputs.iter_mut().map(|output| std::mem::take(&mut output.usage)).collect()
+    }
+
+    /// Asks for the packet's next channel, and says whether it has it at once.
+    pub(super) fn request(&mut self, id: PacketId) -> bool {
+        let packet = &self.packets[id];
+        let input = self.network.channel(packet.head());
+        let at = input.to.switch().expect("a header that has not arrived is at a switch");
+        let channel = self.network.forward(at, packet.to);
+        let output = &mut self.outputs[channel.index()];
+        let is_idle = output.free_at <= self.now && output.waiting.is_empty();
+        if is_idle && self.scan_step == Time::ZERO {
+            output.last = input.port;
+            self.claim(id, channel, self.now);
+            return true;
+        }
+        output.waiting.push(Request { port: input.port, since: self.now, packet: id });
+        if output.free_at < Time::NEVER {
+            if is_idle && self.options.drifting_scan {
+                self.drift(channel, input.port);
+            }
+            self.decide_by(channel, self.turn_of(channel, input.port));
+        }
+        false
+    }
+
+    pub(super) fn claim(&mut self, id: PacketId, channel: ChannelId, requested_at: Time) {
+        let (output, packet) = (&mut self.outputs[channel.index()], &mut self.packets[id]);
+        (output.free_at, output.claimed_at) = (Time::NEVER, self.now);
+        output.usage.packets += 1;
+        output.usage.carried += packet.cost.wire;
+        output.usage.waited += self.now - requested_at;
+        packet.path.push(Claim { channel, start: self.now });
+    }
+
+    /// Frees a channel at `time`, now or later, and says whether any header waits for it.
+    pub(super) fn release(&mut self, channel: ChannelId, time: Time) -> bool {
+        let output = &mut self.outputs[channel.index()];
+        output.free_at = time;
+        output.usage.held += time - output.claimed_at;
+        !output.waiting.is_empty()
+    }
+
+    /// Arranges for a released channel to go to one of the headers that wait for it.
+    pub(super) fn hand_on(&mut self, channel: ChannelId) {
+        let next = if self.scan_step == Time::ZERO { 0 } else { self.choose(channel) };
+        let port = self.outputs[channel.index()].waiting[next].port;
+        self.decide_by(channel, self.turn_of(channel, port));
+    }
+
+    pub(super) fn arbitrate(&mut self, channel: ChannelId) -> Option<PacketId> {
+        (self.outputs[channel.index()].decides_at == self.now).then(|| self.grant(channel))
+    }
+
+    /// Gives a free channel to one of the headers that wait for it.
+    pub(super) fn grant(&mut self, channel: ChannelId) -> PacketId {
+        let winner = match self.scan_step == Time::ZERO {
+            true => self.choose(channel),
+            false => self.under_scan(channel),
+        };
+        let output = &mut self.outputs[channel.index()];
+        let request = output.waiting.remove(winner);
+        (output.last, output.decides_at) = (request.port, Time::NEVER);
+        self.claim(request.packet, channel, request.since);
+        request.packet
+    }
+
+    fn choose(&mut self, channel: ChannelId) -> usize {
+        let output = &self.outputs[channel.index()];
+        match output.waiting.len() {
+            1 => 0,
+            _ => self.arbiter.choose(channel, output.last, &output.waiting, &mut self.random),
+        }
+    }
+
+    /// The request that the scan has just reached.
+    fn under_scan(&self, channel: ChannelId) -> usize {
+        match &self.outputs[channel.index()].waiting[..] {
+            [_] => 0,
+            waiting => (waiting.iter())
+                .position(|request| self.turn_of(channel, request.port) == self.now)
+                .expect("the decision was set for the turn of a waiting input"),
+        }
+    }
+
+    fn decide_by(&mut self, channel: ChannelId, time: Time) {
+        let output = &mut self.outputs[channel.index()];
+        if time < output.decides_at {
+            output.decides_at = time;
+            self.agenda.push(time, Event::Arbitrate(channel));
+        }
+    }
+
+    /// The first time, from now on, at which a released output looks at this input.
+    fn turn_of(&self, channel: ChannelId, port: Port) -> Time {
+        let output = &self.outputs[channel.index()];
+        if self.scan_step == Time::ZERO {
+            return output.free_at.max(self.now);
+        }
+        let length = i64::from(output.scan_length);
+        let position = |port| i64::from(self.network.scan_position(port, channel));
+        let last = if output.last == NO_PORT { length - 1 } else { position(output.last) };
+        let steps = (position(port) - last - 1).rem_euclid(length) + 1;
+        let first = output.free_at + Time::from_ps(steps * self.scan_step.ps());
+        if first >= self.now {
+            return first;
+        }
+        self.now + Time::from_ps((first - self.now).ps().rem_euclid(length * self.scan_step.ps()))
+    }
+
+    /// Puts a long-idle scan at a random phase, as if it had left `port` up to a turn ago.
+    fn drift(&mut self, channel: ChannelId, port: Port) {
+        let output = &mut self.outputs[channel.index()];
+        let turn = i64::from(output.scan_length) * self.scan_step.ps();
+        if (self.now - output.free_at).ps() > turn {
+            output.free_at = self.now - Time::from_ps(self.random.random_range(1..=turn));
+            output.last = port;
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! The machine's costs for one message, in whole picoseconds.
+
+use super::buffered::Footprint;
+use crate::model::{Costs, Machine, Stage};
+use crate::{Bytes, Time};
+
+#[derive(Clone, Copy, Default)]
+pub struct PacketCost {
+    pub send_dma: Time,
+    pub wire: Time,
+    pub receive_dma: Time,
+    pub footprint: Footprint,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct MessageCost {
+    size: Bytes,
+    pub full_packets: u64,
+    pub full: PacketCost,
+    pub last: PacketCost,
+    pub gap: Time,
+    pub latency: Time,
+}
+
+/// Remembers the last size, since most traffic repeats it.
+pub struct Tariff {
+    machine: Machine,
+    latest: MessageCost,
+}
+
+impl Tariff {
+    pub fn new(machine: Machine) -> Tariff {
+        Tariff { latest: message_cost(&machine, Bytes::ZERO), machine }
+    }
+
+    pub fn of(&mut self, size: Bytes) -> &MessageCost {
+        if self.latest.size != size {
+            self.latest = message_cost(&self.machine, size);
+        }
+        &self.latest
+    }
+}
+
+fn message_cost(machine: &Machine, size: Bytes) -> MessageCost {
+    let costs = machine.costs(size);
+    let (full_packets, rest) = machine.packets.split(size);
+    let mtu = machine.packets.mtu.filter(|_| full_packets > 0);
+    MessageCost {
+        size,
+        full_packets,
+        full: mtu.map(|mtu| packet_cost(machine, &costs, mtu)).unwrap_or_default(),
+        last: packet_cost(machine, &costs, rest),
+        gap: costs[Stage::Gap].at(size).into(),
+        latency: costs[Stage::Latency].at(size).into(),
+    }
+}
+
+fn packet_cost(machine: &Machine, costs: &Costs, payload: Bytes) -> PacketCost {
+    let length = payload + machine.packets.header;
+    let wire = costs[Stage::Wire].at(length).into();
+    PacketCost {
+        send_dma: costs[Stage::SendDma].at(payload).into(),
+        wire,
+        receive_dma: costs[Stage::ReceiveDma].at(payload).into(),
+        footprint: Footprint::new(&machine.switch, length, wire),
+    }
+}

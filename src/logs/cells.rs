@@ -73,7 +73,8 @@ impl Cells {
         }
     }
 
-    fn split(&mut self, record: &str) -> bool {
+    /// Takes a line as a whole record. False means that it leaves a quote open.
+    pub fn split(&mut self, record: &str) -> bool {
         self.text.clear();
         self.spans.clear();
         let byte = match self.separator {

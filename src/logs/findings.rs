@@ -5,6 +5,10 @@ use super::{Logs, Skipped};
 use crate::measurements::Series;
 use crate::{Error, Result};
 
+const NO_TABLE: &str = "it holds no table of message sizes and times";
+const FORMATS: &str = "`wormcal import --help` lists the formats; save a spreadsheet as CSV, and \
+                       give a plain table a header such as `size_bytes,time_us`";
+
 /// A warning, with the line of its first occurrence.
 struct Warning {
     text: String,
@@ -16,11 +20,23 @@ pub struct Findings<'a> {
     input: &'a Input,
     logs: Logs,
     warnings: Vec<Warning>,
+    tables: usize,
+    /// Whether the latest series is made of tables with one row each.
+    piecemeal: bool,
+    /// The first line of numbers that belongs to no table, and how many there are.
+    unread: Option<(usize, usize)>,
 }
 
 impl<'a> Findings<'a> {
     pub fn new(input: &'a Input) -> Findings<'a> {
-        Findings { input, logs: Logs::default(), warnings: Vec::new() }
+        Findings {
+            input,
+            logs: Logs::default(),
+            warnings: Vec::new(),
+            tables: 0,
+            piecemeal: false,
+            unread: None,
+        }
     }
 
     /// Adds a series under the name it has, or else under the file's.
@@ -29,6 +45,32 @@ impl<'a> Findings<'a> {
             series.name.clone_from(&self.input.label);
         }
         self.logs.series.push(series);
+    }
+
+    /// Adds another tool's table as `file:number:test`. A script that runs a test once for each
+    /// size makes one series.
+    pub fn add(&mut self, test: &str, mut series: Series) {
+        let follows_single = std::mem::replace(&mut self.piecemeal, series.rows.len() == 1);
+        if let (Some(last), [row]) = (self.logs.series.last_mut(), &series.rows[..])
+            && follows_single
+            && last.name.rsplit(':').next() == Some(test)
+            && last.pairs == series.pairs
+            && last.rows.last().is_some_and(|before| before.point.size < row.point.size)
+        {
+            return last.rows.push(*row);
+        }
+        self.tables += 1;
+        series.name = format!("{}:{}:{test}", self.input.label, self.tables);
+        self.logs.series.push(series);
+    }
+
+    pub fn skip(&mut self, line: usize, what: &str, reason: &str) {
+        let place = format!("{}:{line}", self.input.name());
+        self.logs.skipped.push(Skipped { place, what: what.into(), reason: reason.into() });
+    }
+
+    pub fn note_unread(&mut self, line: usize) {
+        self.unread.get_or_insert((line, 0)).1 += 1;
     }
 
     /// Repeats of the same text are counted, not listed.
@@ -41,14 +83,23 @@ impl<'a> Findings<'a> {
 
     pub fn close(mut self, outcome: Result<()>) -> Result<Logs> {
         let file = self.input.name();
-        outcome.map_err(|error| error.in_file(&file))?;
-        if self.logs == Logs::default() && self.warnings.is_empty() {
-            let reason = "it holds no table of message sizes and times";
-            if !self.input.incidental {
-                return Err(Error::new(reason, "give a measurement CSV").in_file(file));
+        if let Some((line, count)) = self.unread {
+            let reason = "no header says what they are; for a plain table give --unit, and \
+                          --size-column and --value-column unless they are 1 and 2";
+            self.skip(line, &format!("{count} line(s) of numbers"), reason);
+        }
+        let barren = self.logs == Logs::default() && self.warnings.is_empty();
+        let outcome = outcome.and(if barren { Err(Error::new(NO_TABLE, FORMATS)) } else { Ok(()) });
+        match outcome {
+            Err(error) if barren && self.input.incidental => {
+                let reason = error.to_string().lines().next().unwrap_or_default().into();
+                self.logs.skipped.push(Skipped {
+                    place: file.clone(),
+                    what: "the file".into(),
+                    reason,
+                });
             }
-            let what = "the file".into();
-            self.logs.skipped.push(Skipped { place: file.clone(), what, reason: reason.into() });
+            other => other.map_err(|error| error.in_file(&file))?,
         }
         self.logs.warnings.extend(self.warnings.iter().map(|Warning { text, line, count }| {
             let more =

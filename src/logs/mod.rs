@@ -5,13 +5,17 @@
 
 mod cells;
 pub mod classes;
+mod estimate;
 mod findings;
 mod formats;
+mod grid;
 mod inputs;
 mod lines;
 mod numbers;
 mod options;
 mod scan;
+mod timings;
+mod units;
 
 use std::collections::HashSet;
 use std::fmt;
@@ -19,7 +23,9 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-pub use options::Options;
+pub use numbers::DecimalMark;
+pub use options::{Measured, Options};
+pub use units::Unit;
 
 use crate::measurements::Series;
 use crate::{Error, Result};
@@ -56,6 +62,7 @@ pub fn read(paths: &[impl AsRef<Path>], options: &Options) -> Result<Logs> {
         let outcome = input.open().and_then(|text| scan::scan(text, options, &mut findings));
         let mut found = findings.close(outcome)?;
         for series in &mut found.series {
+            series.class = options.as_class.clone().or(series.class.take());
             while names.contains(&series.name) {
                 series.name = format!("{}:{}", input.label, series.name);
             }

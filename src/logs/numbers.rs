@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::{Error, Result};
+use super::cells::Separator;
+use crate::{Bytes, Error, Result};
 
 /// A number, and how finely it was printed.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,6 +30,8 @@ pub enum DecimalMark {
     Comma,
 }
 
+const LARGEST_SIZE: Bytes = Bytes::mib(1 << 20);
+
 const GROUP_SPACES: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 
 /// Reads the numbers of one table, and learns from them which mark separates its decimals.
@@ -41,7 +44,8 @@ pub struct Notation {
 }
 
 impl Notation {
-    pub fn new(known: Option<DecimalMark>, semicolons: bool) -> Notation {
+    pub fn new(known: Option<DecimalMark>, separator: Separator) -> Notation {
+        let semicolons = separator == Separator::Byte(b';');
         let usual = if semicolons { DecimalMark::Comma } else { DecimalMark::Point };
         Notation { known, assumed: None, usual }
     }
@@ -54,8 +58,7 @@ impl Notation {
             return Ok(Some(number));
         }
         let cell = without_spaces(cell);
-        let readings = [DecimalMark::Point, DecimalMark::Comma].map(|mark| read(&cell, mark));
-        let (mark, number) = match (readings, self.known) {
+        let (mark, number) = match (readings(&cell), self.known) {
             ([None, None], _) => return Ok(None),
             ([Some(point), Some(comma)], _) if point == comma => return Ok(Some(point)),
             ([Some(number), _], Some(DecimalMark::Point))
@@ -105,12 +108,39 @@ impl Notation {
 /// A count, in which a mark before three digits can only separate thousands.
 pub fn whole(cell: &str) -> Option<u64> {
     cell.parse().ok().or_else(|| {
-        let cell = without_spaces(cell);
-        let readings = [DecimalMark::Point, DecimalMark::Comma].map(|mark| read(&cell, mark));
-        let values = readings.into_iter().flatten().map(|number| number.value);
+        let values =
+            readings(&without_spaces(cell)).into_iter().flatten().map(|number| number.value);
         let value = values.filter(|value| value.fract() == 0.0).reduce(f64::max)?;
         (0.0..1e18).contains(&value).then_some(value as u64)
     })
+}
+
+/// A size in that unit, unless it has a suffix of its own, as `4k` has.
+pub fn size(cell: &str, unit: Bytes) -> Option<Bytes> {
+    if !starts_with_digit(cell) {
+        return None;
+    }
+    match whole(cell).filter(|_| unit == Bytes(1) || !cell.contains(['.', ','])) {
+        Some(count) => count.checked_mul(unit.0).map(Bytes).filter(|&size| size <= LARGEST_SIZE),
+        None if cell.ends_with(char::is_alphabetic) => cell.parse().ok(),
+        None => {
+            (cell.replace(',', ".").parse::<f64>().ok()? * unit.as_f64()).to_string().parse().ok()
+        }
+    }
+}
+
+/// Whether the cell is meant as a number, be it right or wrong.
+pub fn starts_with_digit(cell: &str) -> bool {
+    cell.trim_start_matches(['-', '+', '.']).starts_with(|c: char| c.is_ascii_digit())
+}
+
+/// Whether the cell is a number under either decimal mark.
+pub fn is_number(cell: &str) -> bool {
+    starts_with_digit(cell) && readings(&without_spaces(cell)) != [None, None]
+}
+
+fn readings(cell: &str) -> [Option<Printed>; 2] {
+    [DecimalMark::Point, DecimalMark::Comma].map(|mark| read(cell, mark))
 }
 
 fn without_spaces(cell: &str) -> Cow<'_, str> {
@@ -147,7 +177,7 @@ mod tests {
     use super::*;
 
     fn column(cells: &[&str]) -> Result<Vec<f64>> {
-        let mut notation = Notation::new(None, false);
+        let mut notation = Notation::new(None, Separator::Spaces);
         let values = cells.iter().map(|cell| Ok(notation.number(cell)?.unwrap().value));
         let values = values.collect::<Result<_>>()?;
         notation.finish().map(|()| values)

@@ -4,13 +4,18 @@ use std::io::Read;
 
 use super::findings::Findings;
 use super::lines::{self, Line};
-use super::{Options, formats};
+use super::{Options, formats, inputs, numbers};
 use crate::Result;
+
+/// Enough to hold the first row of a JSON file.
+const SNIFFED_BYTES: usize = 4096;
+
+pub type Opening = Result<Option<Box<dyn OpenTable>>>;
 
 /// Watches the lines between tables.
 pub trait Format {
     /// The table that begins with this line, be it a header or a first row.
-    fn look(&mut self, line: &Line) -> Result<Option<Box<dyn OpenTable>>>;
+    fn look(&mut self, line: &Line) -> Opening;
 }
 
 /// A table that is being read. It sees each line before the formats do.
@@ -29,6 +34,10 @@ pub enum Verdict {
 }
 
 pub fn scan(text: Box<dyn Read>, options: &Options, findings: &mut Findings) -> Result<()> {
+    let (start, text) = inputs::peek(text, SNIFFED_BYTES).map_err(lines::unreadable)?;
+    if formats::json::begins(&start) {
+        return formats::json::read(text, findings);
+    }
     let mut formats = formats::all(options);
     let mut open: Option<Box<dyn OpenTable>> = None;
     lines::for_each(text, |line| {
@@ -43,8 +52,13 @@ pub fn scan(text: Box<dyn Read>, options: &Options, findings: &mut Findings) -> 
                 finish(open.take(), findings)?;
                 table.take(line, findings)?;
                 open = Some(table);
-                break;
+                return Ok(());
             }
+        }
+        let mut cells =
+            line.text().split([' ', '\t', ',', ';', '|', '"']).filter(|c| !c.is_empty());
+        if cells.clone().count() > 1 && cells.all(numbers::is_number) {
+            findings.note_unread(line.number);
         }
         Ok(())
     })?;

@@ -1,6 +1,11 @@
 //! Reading logs, through the library and through `wormcal import`.
 
+mod classes;
 mod own_files;
+mod plain;
+mod public;
+mod tools;
+mod wrappings;
 
 use std::fs;
 
@@ -28,4 +33,14 @@ fn assert_refused(contents: impl AsRef<[u8]>, message: &str) {
 #[track_caller]
 fn assert_warned(logs: &Logs, text: &str) {
     assert!(logs.warnings.iter().any(|w| w.contains(text)), "no `{text}` in {:?}", logs.warnings);
+}
+
+fn fixture(name: &str) -> String {
+    fs::read_to_string(format!("{}/tests/fixtures/logs/{name}", env!("CARGO_MANIFEST_DIR")))
+        .unwrap()
+}
+
+/// Sizes in bytes and times in microseconds.
+fn points(series: &wormcal::measurements::Series) -> Vec<(u64, f64)> {
+    series.rows.iter().map(|row| (row.point.size.0, row.time.0)).collect()
 }

@@ -1,21 +1,24 @@
 //! wormcal's own measurements, as CSV, as an aligned table or as JSON.
 
+pub mod json;
 mod records;
 
 use crate::Result;
+use crate::logs::Options;
 use crate::logs::cells::{Cells, SEPARATORS, Separator};
 use crate::logs::findings::Findings;
+use crate::logs::grid::CUT_SHORT;
 use crate::logs::lines::Line;
-use crate::logs::numbers::{DecimalMark, Notation};
-use crate::logs::scan::{Format, OpenTable, Verdict};
+use crate::logs::numbers::Notation;
+use crate::logs::scan::{Format, OpenTable, Opening, Verdict};
 use records::{Column, Layout, Records};
 
-pub struct Wormcal(pub Option<DecimalMark>);
+pub struct Wormcal<'a>(pub &'a Options);
 
-impl Format for Wormcal {
-    fn look(&mut self, line: &Line) -> Result<Option<Box<dyn OpenTable>>> {
+impl Format for Wormcal<'_> {
+    fn look(&mut self, line: &Line) -> Opening {
         let Some((cells, layout)) = header(line) else { return Ok(None) };
-        let notation = Notation::new(self.0, cells.separator == Separator::Byte(b';'));
+        let notation = Notation::new(self.0.decimal_mark, cells.separator);
         Ok(Some(Box::new(Rows {
             layout: layout.checked()?,
             first_line: line.number,
@@ -28,7 +31,7 @@ impl Format for Wormcal {
 }
 
 fn header(line: &Line) -> Option<(Cells, Layout)> {
-    if !line.raw.to_lowercase().contains("pattern") {
+    if !pattern!("(?i)pattern").is_match(line.raw) {
         return None;
     }
     SEPARATORS.into_iter().find_map(|separator| {
@@ -63,7 +66,7 @@ impl OpenTable for Rows {
         let unversioned = layout.index(Column::FormatVersion) == Some(self.width - 1)
             && cell(Column::FormatVersion).is_empty();
         if !line.ended && (cells.count() < self.width || unversioned) && !text.trim().is_empty() {
-            findings.warn(line.number, "the last line is cut short, and is left out");
+            findings.warn(line.number, CUT_SHORT);
             return Ok(Verdict::Taken);
         }
         if !Records::is_row(cell) {

@@ -1,0 +1,119 @@
+//! Any table of size against time or bandwidth, with units from its header or from flags.
+
+mod header;
+mod rows;
+mod runs;
+
+use crate::Result;
+use crate::logs::Options;
+use crate::logs::cells::{Cells, SEPARATORS};
+use crate::logs::lines::Line;
+use crate::logs::numbers;
+use crate::logs::scan::{Format, Opening};
+use header::{Header, Layout, may_be_header};
+
+/// How many lines a title may stand above its header, and a header above its first row.
+const REACH: usize = 8;
+
+pub struct Plain<'a> {
+    options: &'a Options,
+    /// Prose can look like a header, so a line counts as one only when a row fits under it.
+    candidates: Vec<Candidate>,
+    /// The latest line that named a collective operation, and that name.
+    collective: Option<(usize, String)>,
+    /// The lines since a quote was opened.
+    quoted: String,
+}
+
+struct Candidate {
+    line: usize,
+    text: String,
+    units: Option<String>,
+}
+
+impl Plain<'_> {
+    pub fn new(options: &Options) -> Plain<'_> {
+        Plain { options, candidates: Vec::new(), collective: None, quoted: String::new() }
+    }
+
+    fn layout_under(&self, candidate: &Candidate, row: &Cells) -> Result<Option<Layout>> {
+        let Some(mut header) = Header::over(&candidate.text, row) else { return Ok(None) };
+        if let Some(below) = candidate.units.as_ref().and_then(|text| Header::over(text, row)) {
+            header.append(below);
+        }
+        let starts_row = |&column: &usize| numbers::starts_with_digit(row.get(column));
+        let Some(size) = header.size_column(self.options).filter(starts_row) else {
+            return Ok(None);
+        };
+        header.layout(size, self.options).map_err(|error| error.at_line(candidate.line))
+    }
+
+    fn open(&self, line: &Line, row_start: &str) -> Opening {
+        let record = format!("{row_start}{}", line.text());
+        let splits = SEPARATORS.map(|separator| Cells::of(&record, separator));
+        let rows = splits.iter().filter(|row| rows::may_be_row(row));
+        let open = |row: &Cells, layout, header: &str, top: usize| {
+            let title = self.collective.as_ref().filter(|title| title.0 + REACH >= top);
+            let collective = title.map(|title| title.1.clone());
+            let above =
+                rows::Above { header: header.into(), collective, row_start: row_start.into() };
+            rows::open(line, row.separator, layout, above, self.options)
+        };
+        for candidate in self.candidates.iter().rev() {
+            for row in rows.clone() {
+                if let Some(layout) = self.layout_under(candidate, row)? {
+                    return open(row, layout, &candidate.text, candidate.line);
+                }
+            }
+        }
+        let Some(layout) = Layout::without_header(self.options) else { return Ok(None) };
+        let fits = |row: &&Cells| {
+            numbers::size(row.get(layout.size), layout.size_unit).is_some()
+                && numbers::is_number(row.get(layout.value))
+        };
+        rows.clone().find(fits).map_or(Ok(None), |row| open(row, layout, "", line.number))
+    }
+
+    /// The earlier lines of the record that this line ends, if it closes their quote.
+    fn record_start(&mut self, text: &str) -> String {
+        let odd_quotes = text.matches('"').count() % 2 == 1;
+        if odd_quotes && !self.quoted.is_empty() {
+            return std::mem::take(&mut self.quoted);
+        }
+        if self.quoted.lines().count() >= REACH {
+            self.quoted.clear();
+        } else if odd_quotes || !self.quoted.is_empty() {
+            self.quoted.extend([text, "\n"]);
+        }
+        String::new()
+    }
+}
+
+impl Format for Plain<'_> {
+    fn look(&mut self, line: &Line) -> Opening {
+        let start = self.record_start(line.text());
+        self.candidates.retain(|candidate| candidate.line + REACH >= line.number);
+        if (!self.candidates.is_empty() || self.options.unit.is_some())
+            && let Some(table) = self.open(line, &start)?
+        {
+            self.candidates.clear();
+            self.quoted.clear();
+            return Ok(Some(table));
+        }
+        let text = start + line.text();
+        if let Some(name) = runs::collective(&text) {
+            self.collective = Some((line.number, name.into()));
+        }
+        if let Some(above) = self.candidates.last_mut().filter(|_| is_units(&text)) {
+            above.units = Some(text);
+        } else if may_be_header(&text, self.options) {
+            self.candidates.push(Candidate { line: line.number, text, units: None });
+        }
+        Ok(None)
+    }
+}
+
+/// Whether the line is a row of units, which belongs to the names above it.
+fn is_units(text: &str) -> bool {
+    pattern!(r"(?i)^(?:[^\pL\d]*(?:[kmg]?i?(?:b|bytes?|bits?)(?:/s|/sec|ps)?|[mnuµ]?s(?:ecs?)?)\b)+[^\pL\d]*$").is_match(text)
+}

@@ -47,6 +47,8 @@ pub struct Switch {
     pub inputs: Parameter<u32>,
     #[serde(skip_serializing_if = "Parameter::is_absent")]
     pub buffer_bytes: Parameter<Bytes>,
+    #[serde(skip_serializing_if = "Parameter::is_absent")]
+    pub credit_us: Parameter<Cost>,
 }
 
 /// Paths that behave alike, such as all those through one switch.
@@ -126,6 +128,7 @@ impl Calibration {
                 hop: micros(&self.switch.hop_us),
                 inputs: self.switch.inputs.value.unwrap_or(1),
                 buffer: self.switch.buffer_bytes.value.unwrap_or_default(),
+                credit: self.switch.credit_us.value.map(|cost| Micros(cost.0)),
             },
             switches: class.switches,
         }

@@ -47,6 +47,9 @@ pub struct Switch {
     pub inputs: u32,
     /// Room at each input. With none, a packet holds its whole path.
     pub buffer: Bytes,
+    /// With flow control by credits, the time until the sender can reuse room that a byte has left.
+    /// Bytes in flight then count against the buffer, and a small one limits the link's rate.
+    pub credit: Option<Micros>,
 }
 
 /// How an output chooses among the inputs that wait for it.

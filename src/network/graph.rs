@@ -16,6 +16,8 @@ pub struct Graph {
     hosts: Vec<Host>,
     switches: Vec<Switch>,
     links: Vec<Link>,
+    /// How many switches to draw in a row, if they form a grid.
+    pub(super) columns: Option<u32>,
 }
 
 #[derive(Clone, Debug)]
@@ -67,6 +69,16 @@ impl Graph {
         LinkId(self.links.len() as u32 - 2)
     }
 
+    /// Multiplies the wire time of both directions.
+    pub fn slow_cable(&mut self, link: LinkId, factor: f64) {
+        [link, link.reverse()].iter().for_each(|link| self.links[link.index()].slowness *= factor);
+    }
+
+    /// The links keep their numbers, but no route may take them.
+    pub fn remove_cable(&mut self, link: LinkId) {
+        [link, link.reverse()].iter().for_each(|link| self.links[link.index()].removed = true);
+    }
+
     pub fn host_count(&self) -> u32 {
         self.hosts.len() as u32
     }
@@ -81,6 +93,11 @@ impl Graph {
 
     pub fn switches(&self) -> impl Iterator<Item = SwitchId> + Clone + use<> {
         (0..self.switch_count()).map(SwitchId)
+    }
+
+    /// The switches that have hosts.
+    pub fn edge_switches(&self) -> impl Iterator<Item = SwitchId> {
+        self.switches().filter(|&switch| !self.hosts_on(switch).is_empty())
     }
 
     /// Indexed by [`LinkId`].
@@ -108,6 +125,15 @@ impl Graph {
     /// The links to other switches with their far ends, in the order they were laid.
     pub fn trunks(&self, switch: SwitchId) -> &[(LinkId, SwitchId)] {
         &self.switches[switch.index()].trunks
+    }
+
+    /// The trunks that are not removed.
+    pub fn neighbours(&self, switch: SwitchId) -> impl Iterator<Item = (LinkId, SwitchId)> {
+        self.trunks(switch).iter().copied().filter(|trunk| !self.link(trunk.0).removed)
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = Node> + use<> {
+        self.hosts().map(Node::Host).chain(self.switches().map(Node::Switch))
     }
 
     pub fn name(&self, node: Node) -> &str {

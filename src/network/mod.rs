@@ -5,10 +5,15 @@
 
 mod channels;
 mod dependencies;
+pub mod fabric;
 mod graph;
+pub mod host_list;
 mod ids;
+mod layout;
+pub(crate) mod limits;
 mod shapes;
 mod survey;
+mod tables;
 mod turns;
 
 use std::str::FromStr;
@@ -18,13 +23,14 @@ pub use channels::Channel;
 use channels::Channels;
 pub use graph::{Graph, Link};
 pub use ids::{ChannelId, HostId, LinkId, Node, Port, SwitchId};
-pub use shapes::Shape;
+pub use layout::Layout;
+pub use limits::MOST_HOSTS;
+pub use shapes::{Pod, Shape};
 pub use survey::Pairs;
+pub use tables::Tables;
 use turns::Turns;
 
 use crate::{Error, Result};
-
-pub const MOST_HOSTS: u32 = 65_536;
 
 /// A wiring together with the routes that suit it.
 pub trait Topology {
@@ -33,6 +39,8 @@ pub trait Topology {
 
 /// A static choice of one path to each host.
 pub trait Routing: Send + Sync {
+    fn name(&self) -> &str;
+
     /// Where a switch sends packets for a host that is not its own, if it knows.
     fn forward(&self, at: SwitchId, to: HostId) -> Option<Hop>;
 
@@ -66,6 +74,7 @@ pub struct Network {
 impl Network {
     /// Fails if one of the pairs has no route, or if their routes can deadlock.
     pub fn new(graph: Graph, routing: Arc<dyn Routing>, pairs: &Pairs) -> Result<Network> {
+        limits::check(&graph)?;
         let channels = Channels::new(&graph, routing.lanes());
         let (turns, downstream_first) = Default::default();
         let mut network = Network { graph, routing, channels, turns, downstream_first };
@@ -101,8 +110,8 @@ impl Network {
         &self.channels.all[channel.index()]
     }
 
-    pub fn lanes(&self) -> u8 {
-        self.routing.lanes()
+    pub fn routing(&self) -> &dyn Routing {
+        &*self.routing
     }
 
     /// See [`Link::slowness`].

@@ -49,7 +49,7 @@ impl Survey<'_> {
     /// The hosts of one switch share their routes, so this walks from switches, not from hosts.
     fn all_pairs(&mut self, to_self: bool) -> Result<()> {
         let (network, graph) = (self.network, &self.network.graph);
-        let edge: Vec<_> = graph.switches().filter(|&s| !graph.hosts_on(s).is_empty()).collect();
+        let edge: Vec<_> = graph.edge_switches().collect();
         let mut is_first_hop = vec![false; network.channels().len()];
         for to in graph.hosts() {
             self.check_cable(to)?;
@@ -136,7 +136,8 @@ impl Survey<'_> {
         let (at, to) = (graph.name(Node::Switch(at)), graph.name(Node::Host(to)));
         Error::new(
             format!("the route to {to} {what} at switch {at}"),
-            "check that the network is in one piece; --routing up-down finds a way if there is one",
+            "check that the network is in one piece and that no table is missing; \
+             --routing up-down finds a way if there is one",
         )
     }
 }

@@ -25,6 +25,10 @@ impl DimensionOrder {
 }
 
 impl Routing for DimensionOrder {
+    fn name(&self) -> &str {
+        "dimension-order"
+    }
+
     fn forward(&self, at: SwitchId, to: HostId) -> Option<Hop> {
         let pairs = self.axes(at.index()).iter().zip(self.axes(to.index()));
         let ((here, there), &side) = pairs
@@ -46,6 +50,7 @@ impl Routing for DimensionOrder {
 
 pub fn build(sides: &[u32], wraps: bool) -> (Graph, Arc<dyn Routing>) {
     let mut graph = Graph::default();
+    graph.columns = sides.first().copied();
     let count: u32 = sides.iter().product();
     for number in 0..count {
         let switch = graph.add_switch(format!("s{number}"));

@@ -2,30 +2,47 @@
 
 use std::sync::Arc;
 
-use itertools::iproduct;
+use itertools::{Itertools, iproduct};
 
+use super::Pod;
 use crate::network::{Graph, Hop, HostId, LinkId, Routing, SwitchId};
 
-/// Consecutive hosts lie below each switch, so a division finds the way down.
 struct DModK(Vec<Branch>);
 
-#[derive(Default)]
+/// Consecutive hosts lie below each switch, so a division finds the way down.
+#[derive(Clone)]
 struct Branch {
     first_host: u32,
     hosts_per_child: u32,
+    /// How many ways up the levels below have already chosen among.
+    ways_below: u32,
     down: Vec<LinkId>,
     up: Vec<LinkId>,
-    /// How many ways up the levels below have already chosen among.
-    divisor: u32,
+}
+
+impl Branch {
+    fn new(first_host: u32, hosts_per_child: u32, ways_below: u32) -> Branch {
+        Branch { first_host, hosts_per_child, ways_below, down: Vec::new(), up: Vec::new() }
+    }
+
+    fn leaf() -> Branch {
+        Branch::new(u32::MAX, 1, 1)
+    }
 }
 
 impl Routing for DModK {
+    fn name(&self) -> &str {
+        "d-mod-k"
+    }
+
     fn forward(&self, at: SwitchId, to: HostId) -> Option<Hop> {
         let branch = &self.0[at.index()];
         let child = to.0.checked_sub(branch.first_host).map(|n| n / branch.hosts_per_child);
-        let up =
-            || branch.up.get((to.index() / branch.divisor as usize).checked_rem(branch.up.len())?);
-        child.and_then(|child| branch.down.get(child as usize)).or_else(up).map(|&link| link.into())
+        if let Some(&link) = child.and_then(|child| branch.down.get(child as usize)) {
+            return Some(link.into());
+        }
+        let way = (to.0 / branch.ways_below).checked_rem(branch.up.len() as u32)?;
+        Some(branch.up[way as usize].into())
     }
 }
 
@@ -36,31 +53,9 @@ struct Builder {
 }
 
 impl Builder {
-    fn leaves(&mut self, count: u32, hosts: u32) -> Vec<SwitchId> {
-        let leaves = self.level("leaf", count, 1, |_| 0, 1);
-        leaves.iter().for_each(|&leaf| self.graph.add_hosts(hosts, leaf));
-        leaves
-    }
-
-    fn level(
-        &mut self,
-        name: &str,
-        count: u32,
-        hosts_per_child: u32,
-        first_host: impl Fn(u32) -> u32,
-        divisor: u32,
-    ) -> Vec<SwitchId> {
-        let add = |number| {
-            let first_host = first_host(number);
-            self.branches.push(Branch {
-                first_host,
-                hosts_per_child,
-                divisor,
-                ..Branch::default()
-            });
-            self.graph.add_switch(format!("{name}{number}"))
-        };
-        (0..count).map(add).collect()
+    fn level(&mut self, name: &str, count: u32, branch: impl Fn(u32) -> Branch) -> Vec<SwitchId> {
+        self.branches.extend((0..count).map(branch));
+        (0..count).map(|number| self.graph.add_switch(format!("{name}{number}"))).collect()
     }
 
     fn join_all(&mut self, children: &[SwitchId], parents: &[SwitchId]) {
@@ -78,15 +73,27 @@ impl Builder {
 
 pub fn crossbar(hosts: u32) -> (Graph, Arc<dyn Routing>) {
     let mut tree = Builder::default();
-    let switch = tree.level("s", 1, 1, |_| 0, 1)[0];
+    let switch = tree.level("s", 1, |_| Branch::leaf())[0];
     tree.graph.add_hosts(hosts, switch);
     tree.finish()
 }
 
-pub fn two_levels(leaves: u32, hosts_per_leaf: u32, spines: u32) -> (Graph, Arc<dyn Routing>) {
+pub fn fat_tree(pods: u32, pod: Pod, cores_per_spine: u32) -> (Graph, Arc<dyn Routing>) {
     let mut tree = Builder::default();
-    let leaves = tree.leaves(leaves, hosts_per_leaf);
-    let spines = tree.level("spine", spines, hosts_per_leaf, |_| 0, 1);
-    tree.join_all(&leaves, &spines);
+    let hosts_per_pod = pod.leaves * pod.hosts_per_leaf;
+    let leaves = tree.level("leaf", pods * pod.leaves, |_| Branch::leaf());
+    let spines = tree.level("spine", pods * pod.spines, |number| {
+        Branch::new(number / pod.spines * hosts_per_pod, pod.hosts_per_leaf, pod.spines)
+    });
+    let cores =
+        tree.level("core", pod.spines * cores_per_spine, |_| Branch::new(0, hosts_per_pod, 1));
+    leaves.iter().for_each(|&leaf| tree.graph.add_hosts(pod.hosts_per_leaf, leaf));
+    let spines_of_pods = spines.chunks(pod.spines as usize);
+    for (leaves, spines) in leaves.chunks(pod.leaves as usize).zip(spines_of_pods.clone()) {
+        tree.join_all(leaves, spines);
+    }
+    for (group, cores) in cores.chunks(cores_per_spine.max(1) as usize).enumerate() {
+        tree.join_all(&spines_of_pods.clone().map(|spines| spines[group]).collect_vec(), cores);
+    }
     tree.finish()
 }

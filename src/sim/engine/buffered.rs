@@ -15,52 +15,10 @@
 
 use std::collections::VecDeque;
 
+use super::footprint::{Footprint, ROOM};
 use super::{Engine, Event, PacketId};
-use crate::model::Switch;
+use crate::Time;
 use crate::network::ChannelId;
-use crate::{Bytes, Time};
-
-/// An input's room, in the units that packets take it in.
-const ROOM: u32 = 1 << 30;
-/// Bounds the number of packets in an input, even of those that take no time.
-const LEAST_SHARE: u32 = ROOM >> 20;
-
-/// How a blocked packet lies in the inputs.
-#[derive(Clone, Copy, Default)]
-pub struct Footprint {
-    /// m
-    whole_inputs: u32,
-    /// r / b, of [`ROOM`]
-    share: u32,
-    /// The wire time of b bytes.
-    input_time: Time,
-}
-
-impl Footprint {
-    pub fn new(switch: &Switch, length: Bytes, wire: Time) -> Footprint {
-        let hop = Time::from(switch.hop);
-        let in_flight = if hop == Time::ZERO { 0.0 } else { hop / wire };
-        let in_buffer = switch.buffer.as_f64() / length.as_f64().max(1.0);
-        if in_flight + in_buffer == 0.0 {
-            return Footprint::default();
-        }
-        let inputs = 1.0 / (in_flight + in_buffer);
-        // A packet that fills its inputs exactly must not spill into another by rounding.
-        let whole_inputs = (inputs - 1e-9) as u32;
-        let share = ((inputs - f64::from(whole_inputs)) * f64::from(ROOM)) as u32;
-        Footprint {
-            whole_inputs,
-            share: share.clamp(LEAST_SHARE, ROOM),
-            input_time: hop + (wire * in_buffer).min(Time::NEVER),
-        }
-    }
-
-    /// The wire time of that much room, rounded down so that rounding never slows a stream.
-    fn time_of(&self, room: u32) -> Time {
-        let ps = i128::from(self.input_time.ps()) * i128::from(room) / i128::from(ROOM);
-        Time::from_ps((ps as i64 - 1).max(0))
-    }
-}
 
 /// The buffer at the far end of a channel.
 #[derive(Clone, Default)]
@@ -73,6 +31,13 @@ pub struct Input {
     behind: VecDeque<PacketId>,
     /// The last packet to enter, while part of its share does not fit.
     overhang: Option<Overhang>,
+}
+
+impl Input {
+    /// When the bytes ahead have made room for all of the last packet's share.
+    fn fits_at(&self, footprint: &Footprint) -> Time {
+        self.front_free_at - footprint.time_of(ROOM - self.taken) + footprint.credit_lag
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -103,13 +68,10 @@ impl Engine<'_> {
         let fitting = share.min(ROOM.saturating_sub(input.taken));
         input.taken += share;
         if packet.path.len() > whole_inputs as usize {
-            let fits = fitting == share;
-            input.overhang = (!fits).then_some(Overhang { packet: id, moved_at: self.now });
-            self.move_up(Move {
-                packet: id,
-                share: fitting,
-                completes_at: fits.then_some(self.now),
-            });
+            let completes_at = (fitting == share).then(|| input.fits_at(&packet.cost.footprint));
+            input.overhang =
+                (fitting < share).then_some(Overhang { packet: id, moved_at: self.now });
+            self.move_up(Move { packet: id, share: fitting, completes_at });
         }
     }
 
@@ -157,9 +119,9 @@ impl Engine<'_> {
     /// When the tail will have crossed `channel`, the hindmost that is not settled.
     fn tail_crosses(&mut self, id: PacketId, channel: ChannelId, not_before: Time) -> Time {
         let packet = &self.packets[id];
-        let mut time = not_before;
+        let mut time = not_before.max(self.now);
         if packet.settled > 0 {
-            time = time.max(packet.tail_at + self.hop);
+            time = time.max(packet.tail_at + packet.cost.footprint.tail_hop);
         }
         let (mut rest, mut slowness) = (packet.cost.wire, 0.0);
         for claim in &packet.path[packet.settled..] {
@@ -169,7 +131,7 @@ impl Engine<'_> {
                 slowness = self.network.slowness(claim.channel).max(slowness);
                 time = time.max(claim.start + rest * slowness);
             }
-            rest -= packet.cost.footprint.input_time;
+            rest -= packet.cost.footprint.head_start;
         }
         if !self.has_plain_links {
             // The lanes of a link take turns, so its tails are a wire time apart.
@@ -195,14 +157,13 @@ impl Engine<'_> {
         let input = &mut self.inputs[channel.index()];
         let share = freed.min(input.taken.saturating_sub(ROOM));
         input.taken -= freed;
-        let overhang = input.overhang.as_mut().filter(|_| share > 0)?;
-        let packet = overhang.packet;
-        overhang.moved_at =
-            overhang.moved_at.max(self.now) + self.packets[packet].cost.footprint.time_of(share);
-        let completes_at = (input.taken <= ROOM).then_some(overhang.moved_at);
-        if completes_at.is_some() {
-            input.overhang = None;
-        }
+        let Overhang { packet, moved_at } = input.overhang.filter(|_| share > 0)?;
+        let footprint = &self.packets[packet].cost.footprint;
+        let moved_at = moved_at.max(self.now) + footprint.time_of(share);
+        let fits = input.taken <= ROOM;
+        input.overhang = (!fits).then_some(Overhang { packet, moved_at });
+        let completes_at =
+            fits.then(|| input.fits_at(footprint).max(moved_at + footprint.credit_lag));
         Some(Move { packet, share, completes_at })
     }
 }

@@ -12,12 +12,14 @@
 mod agenda;
 mod arbiter;
 mod buffered;
+mod footprint;
 mod outputs;
 mod packet;
 mod receiver;
 mod sender;
 mod tariff;
 mod unbuffered;
+mod usage;
 
 use std::collections::VecDeque;
 
@@ -28,12 +30,12 @@ use slab::Slab;
 use agenda::{Agenda, Event};
 pub use arbiter::{Arbiter, Request};
 use buffered::Input;
-pub use outputs::ChannelUsage;
 use outputs::Output;
 use packet::{Message, MessageId, PacketId};
 use receiver::Receiver;
 use sender::Sender;
 use tariff::Tariff;
+pub use usage::{ChannelUsage, InterfaceUsage, Usage};
 
 use crate::model::{Arbitration, Machine};
 use crate::network::{HostId, Network, Node};
@@ -84,7 +86,9 @@ pub struct Delivery {
     pub to: HostId,
     pub size: Bytes,
     pub submitted: Time,
-    /// When the first packet took the sender's link.
+    /// How long the first packet waited in the sender's interface.
+    pub queued: Time,
+    /// When it took the sender's link.
     pub entered: Time,
     /// When its header reached the receiver.
     pub connected: Time,
@@ -115,7 +119,6 @@ pub struct Engine<'a> {
     wires_free_at: Vec<Time>,
     /// Kept between releases only to reuse its memory.
     granted: Vec<PacketId>,
-    packets_delivered: u64,
 }
 
 impl<'a> Engine<'a> {
@@ -131,7 +134,7 @@ impl<'a> Engine<'a> {
             hop,
             scan_step: if scans { switch.scan_step.into() } else { Time::ZERO },
             is_buffered: hop > Time::ZERO || switch.buffer > Bytes::ZERO,
-            has_plain_links: network.lanes() == 1
+            has_plain_links: network.routing().lanes() == 1
                 && graph.links().iter().all(|link| link.slowness == 1.0),
             arbiter: Box::new(switch.arbitration),
             random: Random::seed_from_u64(options.seed),
@@ -146,7 +149,6 @@ impl<'a> Engine<'a> {
             inputs: vec![Input::default(); network.channels().len()],
             wires_free_at: vec![Time::ZERO; graph.links().len()],
             granted: Vec::new(),
-            packets_delivered: 0,
         }
     }
 
@@ -169,11 +171,6 @@ impl<'a> Engine<'a> {
     /// Sets a timer. Those for one instant fire in the order they were set; a past one fires now.
     pub fn wake_at(&mut self, time: Time, token: u64) {
         self.agenda.push(time.max(self.now), Event::Wake(token));
-    }
-
-    /// How many packets have crossed the network.
-    pub fn packets_delivered(&self) -> u64 {
-        self.packets_delivered
     }
 
     fn handle(&mut self, event: Event) {

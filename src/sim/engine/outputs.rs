@@ -4,24 +4,11 @@
 //! input after the one it served at T + k·η, and grants a header that is there by then.
 
 use rand::RngExt;
-use serde::{Deserialize, Serialize};
 
 use super::packet::Claim;
-use super::{Engine, Event, PacketId, Request};
+use super::{ChannelUsage, Engine, Event, PacketId, Request};
 use crate::Time;
 use crate::network::{ChannelId, Port};
-
-/// What has passed through a channel.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct ChannelUsage {
-    pub packets: u64,
-    /// From claim to release, blocked or not.
-    pub held: Time,
-    /// The wire time of its packets at the calibrated rate.
-    pub carried: Time,
-    /// From request to claim.
-    pub waited: Time,
-}
 
 #[derive(Clone)]
 pub struct Output {
@@ -33,7 +20,7 @@ pub struct Output {
     last: Port,
     scan_length: u32,
     waiting: Vec<Request>,
-    usage: ChannelUsage,
+    pub usage: ChannelUsage,
 }
 
 /// Cyclically just before port 0.
@@ -54,11 +41,6 @@ impl Output {
 }
 
 impl Engine<'_> {
-    /// What each channel has done since the last call, indexed by [`ChannelId`].
-    pub fn take_usage(&mut self) -> Vec<ChannelUsage> {
-        self.outputs.iter_mut().map(|output| std::mem::take(&mut output.usage)).collect()
-    }
-
     /// Asks for the packet's next channel, and says whether it has it at once.
     pub(super) fn request(&mut self, id: PacketId) -> bool {
         let packet = &self.packets[id];

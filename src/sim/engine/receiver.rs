@@ -11,6 +11,7 @@ pub struct Receiver {
     done_at: [Time; 2],
     /// The latest delivery still to come from each sender.
     pending: Vec<(HostId, Time)>,
+    pub busy: Time,
 }
 
 impl Receiver {
@@ -39,6 +40,7 @@ impl Engine<'_> {
         let receiver = &mut self.receivers[packet.to.index()];
         let done_at = tail_at.max(receiver.done_at[1]) + packet.cost.receive_dma;
         receiver.done_at = [receiver.done_at[1], done_at];
+        receiver.busy += packet.cost.receive_dma;
         if packet.is_last {
             let message = packet.message;
             let due = done_at + self.messages[message.index()].latency;
@@ -52,7 +54,7 @@ impl Engine<'_> {
 
     pub(super) fn deliver(&mut self, id: MessageId) {
         let message = self.messages.remove(id.index());
-        self.packets_delivered += message.packets_started;
+
         self.notices
             .push_back(Notice::Delivered { token: message.token, delivery: message.delivery });
     }

@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Engine, Event, MessageId, Notice, PacketId, Queueing};
+use super::{Engine, Event, InterfaceUsage, MessageId, Notice, PacketId, Queueing};
 use crate::Time;
 use crate::network::HostId;
 
@@ -18,6 +18,7 @@ pub struct Sender {
     next_message_at: Time,
     /// When an [`Event::Send`] is already due.
     alarm: Time,
+    pub usage: InterfaceUsage,
 }
 
 #[derive(Clone)]
@@ -64,9 +65,11 @@ impl Engine<'_> {
             self.senders[host.index()].staged = None;
             let packet = &self.packets[id];
             if packet.is_first {
-                self.messages[packet.message.index()].delivery.entered = self.now;
+                let delivery = &mut self.messages[packet.message.index()].delivery;
+                delivery.queued = self.now - delivery.submitted - packet.cost.send_dma;
+                delivery.entered = self.now;
             }
-            self.claim(id, link, ready_at);
+            self.claim(id, link, self.now);
             self.advance(id);
         }
     }
@@ -101,6 +104,7 @@ impl Engine<'_> {
         let cost = self.tariff.of(message.delivery.size);
         if is_first {
             sender.next_message_at = self.now + cost.gap;
+            sender.usage.gap += cost.gap;
             message.latency = cost.latency;
         }
         let is_last = message.packets_started == cost.full_packets;
@@ -111,6 +115,7 @@ impl Engine<'_> {
         (packet.message, packet.from, packet.to) = (message_id, host, message.delivery.to);
         (packet.is_first, packet.is_last) = (is_first, is_last);
         packet.cost = if is_last { cost.last } else { cost.full };
+        sender.usage.send_dma += packet.cost.send_dma;
         let ready_at = self.now + packet.cost.send_dma;
         (sender.staged, sender.first_was_served) = (Some((id, ready_at)), true);
         if is_last {

@@ -1,6 +1,6 @@
 //! The machine's costs for one message, in whole picoseconds.
 
-use super::buffered::Footprint;
+use super::footprint::Footprint;
 use crate::model::{Costs, Machine, Stage};
 use crate::{Bytes, Time};
 
@@ -57,11 +57,11 @@ fn message_cost(machine: &Machine, size: Bytes) -> MessageCost {
 
 fn packet_cost(machine: &Machine, costs: &Costs, payload: Bytes) -> PacketCost {
     let length = payload + machine.packets.header;
-    let wire = costs[Stage::Wire].at(length).into();
+    let (wire, footprint) = Footprint::on_wire(&machine.switch, &costs[Stage::Wire], length);
     PacketCost {
         send_dma: costs[Stage::SendDma].at(payload).into(),
         wire,
         receive_dma: costs[Stage::ReceiveDma].at(payload).into(),
-        footprint: Footprint::new(&machine.switch, length, wire),
+        footprint,
     }
 }

@@ -1,0 +1,49 @@
+//! How busy each part of the network has been.
+
+use derive_more::AddAssign;
+use serde::{Deserialize, Serialize};
+
+use super::Engine;
+use crate::Time;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Indexed by channel.
+    pub channels: Vec<ChannelUsage>,
+    /// Indexed by host.
+    pub interfaces: Vec<InterfaceUsage>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, AddAssign, Serialize, Deserialize)]
+pub struct ChannelUsage {
+    pub packets: u64,
+    /// From claim to release, blocked or not.
+    pub held: Time,
+    /// The wire time of its packets at the calibrated rate.
+    pub carried: Time,
+    /// From request to claim, at a switch.
+    pub waited: Time,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, AddAssign, Serialize, Deserialize)]
+pub struct InterfaceUsage {
+    pub gap: Time,
+    pub send_dma: Time,
+    pub receive_dma: Time,
+}
+
+impl Engine<'_> {
+    /// What has been used since the last call.
+    pub fn take_usage(&mut self) -> Usage {
+        use std::mem::take;
+        let halves = self.senders.iter_mut().zip(&mut self.receivers);
+        let interfaces = halves.map(|(sender, receiver)| InterfaceUsage {
+            receive_dma: take(&mut receiver.busy),
+            ..take(&mut sender.usage)
+        });
+        Usage {
+            interfaces: interfaces.collect(),
+            channels: self.outputs.iter_mut().map(|output| take(&mut output.usage)).collect(),
+        }
+    }
+}

@@ -4,6 +4,7 @@
 pub mod calibration;
 pub mod cli;
 mod error;
+pub mod export;
 pub mod files;
 pub mod logs;
 pub mod measurements;

@@ -1,5 +1,3 @@
-//! `wormcal import`
-
 use std::path::PathBuf;
 use std::process::ExitCode;
 

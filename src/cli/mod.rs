@@ -1,6 +1,7 @@
 //! The command line: one file for each command.
 
 mod common;
+mod export;
 mod import;
 mod points;
 mod predict;
@@ -22,6 +23,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Import(import::Args),
+    Export(export::Args),
     Predict(predict::Args),
 }
 
@@ -29,6 +31,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let outcome: Result<ExitCode> = match Cli::parse().command {
         Command::Import(args) => import::run(args),
+        Command::Export(args) => export::run(args),
         Command::Predict(args) => predict::run(args),
     };
     outcome.unwrap_or_else(|error| {

@@ -2,5 +2,6 @@
 
 mod calibration_file;
 mod engine;
+mod export;
 mod logs;
 mod support;

@@ -61,9 +61,9 @@ impl OpenTable for Run {
         let last = line.text().trim_start().strip_prefix("Final:");
         let cells = last.unwrap_or(line.text()).split_whitespace().map(Printed::parse);
         let cells = cells.collect::<Option<Vec<_>>>().and_then(|cells| cells.try_into().ok());
-// A message rate that has lost a digit is a tenth of the one beside it.
-let whole = |cells: &[Printed; 8]| line.ended || cells[7].value > cells[6].value / 5.0;
-match cells.filter(whole) {
+        // A message rate that has lost a digit is a tenth of the one beside it.
+        let whole = |cells: &[Printed; 8]| line.ended || cells[7].value > cells[6].value / 5.0;
+        match cells.filter(whole) {
             Some(cells) if last.is_some() || !self.staged => self.result = Some(cells),
             Some(_) => {}
             None if self.result.is_some() && line.text().contains(['|', '+']) => {

@@ -167,8 +167,13 @@ fn recovered_gaps_equal_those_that_netgauge_happens_to_print() {
         let row = gaps.rows.iter().find(|row| row.point.size.0.to_string() == words[3]);
         assert_eq!(row.is_some(), in_a_fit, "{}", words[3]);
         if let Some(row) = row {
-            let (off, margin) = (row.time.0 - words[0].parse::<f64>().unwrap(), row.error.0 * 3f64.sqrt());
-assert!(off.abs() <= margin && margin < 0.002 * row.time.0, "{row:?}, printed {}", words[0]);
+            let (off, margin) =
+                (row.time.0 - words[0].parse::<f64>().unwrap(), row.error.0 * 3f64.sqrt());
+            assert!(
+                off.abs() <= margin && margin < 0.002 * row.time.0,
+                "{row:?}, printed {}",
+                words[0]
+            );
         }
     }
 }

@@ -67,11 +67,13 @@ impl Gaps {
         };
         let (gap, check) = (solve(&|_| 1.0), solve(&Bytes::as_f64));
         newest.1 = gap;
-        let inherited = earlier.iter().filter_map(|entry| Some(entry.1?.margin)).fold(0.0, f64::max);
+        let inherited =
+            earlier.iter().filter_map(|entry| Some(entry.1?.margin)).fold(0.0, f64::max);
         let agree = |(gap, check): &(Estimate, Estimate)| {
             (gap.value - check.value).abs() <= 4.0 * (gap.margin + inherited)
         };
-        let widened = |(gap, _): (Estimate, _)| (size, Estimate { margin: gap.margin + inherited, ..gap });
-gap.zip(check).filter(agree).map(widened).into_iter().collect()
+        let widened =
+            |(gap, _): (Estimate, _)| (size, Estimate { margin: gap.margin + inherited, ..gap });
+        gap.zip(check).filter(agree).map(widened).into_iter().collect()
     }
 }

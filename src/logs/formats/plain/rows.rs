@@ -110,8 +110,9 @@ impl Rows {
         }
         let value = self.cells.get(self.layout.value);
         if numbers::is_number(value) && !text.trim_start().starts_with('#') {
-            findings.warn(line.number, "the line has no size, so it is not a row of the table above");
-return Verdict::Passed;
+            findings
+                .warn(line.number, "the line has no size, so it is not a row of the table above");
+            return Verdict::Passed;
         }
         let names_values = pattern!(r"(?i)time|lat|rtt|bandwidth|bw|/s|bps").is_match(text);
         let is_message = pattern!(r"(?i)warn|error|info").is_match(text);

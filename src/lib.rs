@@ -10,6 +10,7 @@ pub mod logs;
 pub mod measurements;
 pub mod model;
 pub mod network;
+pub mod scenario;
 pub mod sim;
 pub mod table;
 

@@ -2,10 +2,12 @@
 
 mod axis;
 mod chart;
+mod diagram;
 mod heat_map;
 mod picture;
 
 pub use axis::{Axis, Scale};
 pub use chart::{Chart, Figure, Mark, Point, Series};
+pub use diagram::{Diagram, Edge, Vertex};
 pub use heat_map::HeatMap;
 pub use picture::{Error, Picture};

@@ -5,6 +5,9 @@ mod export;
 mod import;
 mod points;
 mod predict;
+mod simulate;
+mod simulate_plots;
+mod simulate_tables;
 
 use std::process::ExitCode;
 
@@ -25,6 +28,7 @@ enum Command {
     Import(import::Args),
     Export(export::Args),
     Predict(predict::Args),
+    Simulate(Box<simulate::Args>),
 }
 
 /// Exits with 0 on success, 1 when a check fails, and 2 on an error.
@@ -33,6 +37,7 @@ pub fn main() -> ExitCode {
         Command::Import(args) => import::run(args),
         Command::Export(args) => export::run(args),
         Command::Predict(args) => predict::run(args),
+        Command::Simulate(args) => simulate::run(*args),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error}");

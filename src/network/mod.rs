@@ -86,7 +86,8 @@ impl Network {
     /// A topology with its own routes, in which every host may send to every other.
     pub fn of(topology: &dyn Topology) -> Result<Network> {
         let (graph, routing) = topology.build();
-        Network::new(graph, routing, &Pairs::All { to_self: false })
+        let pairs = Pairs::every(&graph);
+        Network::new(graph, routing, &pairs)
     }
 
     pub fn graph(&self) -> &Graph {

@@ -1,19 +1,29 @@
 //! Follows the routes before anything runs, to find the turns they take and any that fail.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 
 use super::turns::Turns;
-use super::{ChannelId, HostId, Network, Node, SwitchId};
+use super::{ChannelId, Graph, HostId, Network, Node, SwitchId};
 use crate::{Error, Result};
 
-/// The pairs of hosts that a network has to connect.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Pairs {
-    /// Every host sends to every other, and perhaps to itself.
-    All {
-        to_self: bool,
-    },
-    Listed(Vec<(HostId, HostId)>),
+/// The pairs of hosts that a network has to connect, without listing those of uniform traffic.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pairs {
+    pub all: BTreeSet<HostId>,
+    /// These send to each of `all` but themselves.
+    pub to_all: BTreeSet<HostId>,
+    /// These receive from each of `all` but themselves.
+    pub from_all: BTreeSet<HostId>,
+    pub listed: Vec<(HostId, HostId)>,
+}
+
+impl Pairs {
+    /// Every host sends to every other.
+    pub fn every(graph: &Graph) -> Pairs {
+        Pairs { all: graph.hosts().collect(), to_all: graph.hosts().collect(), ..Pairs::default() }
+    }
 }
 
 pub(super) fn turns(network: &Network, pairs: &Pairs) -> Result<Turns> {
@@ -23,10 +33,9 @@ pub(super) fn turns(network: &Network, pairs: &Pairs) -> Result<Turns> {
         visits: vec![None; network.graph.switch_count() as usize],
         walks: 0,
     };
-    match pairs {
-        Pairs::All { to_self } => survey.all_pairs(*to_self)?,
-        Pairs::Listed(pairs) => survey.listed(pairs)?,
-    }
+    survey.between(&pairs.to_all, &pairs.all)?;
+    survey.between(&pairs.all, &pairs.from_all)?;
+    survey.listed(&pairs.listed)?;
     Ok(survey.turns)
 }
 
@@ -47,18 +56,21 @@ struct Visit {
 
 impl Survey<'_> {
     /// The hosts of one switch share their routes, so this walks from switches, not from hosts.
-    fn all_pairs(&mut self, to_self: bool) -> Result<()> {
-        let (network, graph) = (self.network, &self.network.graph);
-        let edge: Vec<_> = graph.edge_switches().collect();
+    fn between(&mut self, senders: &BTreeSet<HostId>, receivers: &BTreeSet<HostId>) -> Result<()> {
+        let network = self.network;
+        if senders.is_empty() || receivers.is_empty() {
+            return Ok(());
+        }
+        senders.union(receivers).try_for_each(|&host| self.check_cable(host))?;
+        let groups =
+            senders.iter().copied().into_group_map_by(|&host| network.graph.switch_of(host));
+        let groups = groups.into_iter().sorted().collect_vec();
         let mut is_first_hop = vec![false; network.channels().len()];
-        for to in graph.hosts() {
-            self.check_cable(to)?;
-            for &switch in &edge {
-                let output = self.walk(switch, to)?;
-                if !std::mem::replace(&mut is_first_hop[output.index()], true) {
-                    for &from in graph.hosts_on(switch).iter().filter(|&&h| to_self || h != to) {
-                        self.turn(network.injection(from), output);
-                    }
+        for (&to, (switch, hosts)) in receivers.iter().cartesian_product(&groups) {
+            let output = self.walk(*switch, to)?;
+            if !std::mem::replace(&mut is_first_hop[output.index()], true) {
+                for &from in hosts.iter().filter(|&&from| from != to) {
+                    self.turn(network.injection(from), output);
                 }
             }
         }

@@ -1,7 +1,21 @@
 //! The wormhole simulator.
+//!
+//! The [`Engine`] carries messages between interfaces for any driver. A [`Run`] drives it with the
+//! flows of a scenario and measures them, and a [`Sweep`] does so for many loads and seeds at once.
 
+mod driver;
 mod engine;
+mod report;
+mod run;
+mod statistics;
+mod sweep;
 
+pub use driver::Record;
 pub use engine::{
-    Arbiter, ChannelUsage, Delivery, Engine, Notice, Options, Queueing, Random, Request,
+    Arbiter, ChannelUsage, Delivery, Engine, InterfaceUsage, Notice, Options, Queueing, Random,
+    Request, Usage,
 };
+pub use report::{Bottleneck, ChannelReport, DelayReport, FlowReport, Report};
+pub use run::{Length, Observer, Run};
+pub use statistics::{State, Tally};
+pub use sweep::Sweep;

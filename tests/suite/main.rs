@@ -4,4 +4,5 @@ mod calibration_file;
 mod engine;
 mod export;
 mod logs;
+mod simulate_reference;
 mod support;

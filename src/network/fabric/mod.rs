@@ -22,10 +22,6 @@ pub struct Fabric {
 }
 
 impl Fabric {
-    pub fn is_recognised(text: &str) -> bool {
-        slurm::is_recognised(text) || ibnetdiscover::is_recognised(text)
-    }
-
     /// Reads either form of `ibnetdiscover` output, or Slurm's `topology.conf`.
     pub fn parse(text: &str) -> Result<Fabric> {
         if slurm::is_recognised(text) {

@@ -57,12 +57,12 @@ pub fn build(groups: u32, size: u32, hosts_per_switch: u32) -> (Graph, Arc<dyn R
     let (local, global) = (table(groups * size, size), table(groups, groups));
     let mut routing = Minimal { groups, size, hosts_per_switch, local, global };
     let switch = |group: u32, member: u32| SwitchId(group * size + member);
-    for (group, (a, b)) in (0..groups).cartesian_product((0..size).tuple_combinations()) {
+    for (group, [a, b]) in (0..groups).cartesian_product((0..size).array_combinations()) {
         let link = graph.connect(switch(group, a), switch(group, b));
         routing.local[switch(group, a).index()][b as usize] = link;
         routing.local[switch(group, b).index()][a as usize] = link.reverse();
     }
-    for (a, b) in (0..groups).tuple_combinations() {
+    for [a, b] in (0..groups).array_combinations() {
         let link =
             graph.connect(switch(a, routing.gateway(a, b)), switch(b, routing.gateway(b, a)));
         routing.global[a as usize][b as usize] = link;

@@ -24,7 +24,6 @@ mod usage;
 use std::collections::VecDeque;
 
 use rand::SeedableRng;
-use serde::{Deserialize, Serialize};
 use slab::Slab;
 
 use agenda::{Agenda, Event};
@@ -39,6 +38,7 @@ pub use usage::{ChannelUsage, InterfaceUsage, Usage};
 
 use crate::model::{Arbitration, Machine};
 use crate::network::{HostId, Network, Node};
+pub use crate::scenario::Queueing;
 use crate::{Bytes, Time};
 
 /// The generator behind every random choice. Its sequence is the same on all platforms.
@@ -51,17 +51,6 @@ pub struct Options {
     /// the hosts' clocks are not in step with the switch's.
     pub drifting_scan: bool,
     pub queueing: Queueing,
-}
-
-/// How an interface chooses the next packet to send.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-pub enum Queueing {
-    /// One queue, in the order of sending
-    #[default]
-    Fifo,
-    /// A queue for each destination, served round-robin a packet at a time, as in GM
-    PerConnection,
 }
 
 /// What a driver hears from the engine. Each happens at [`Engine::now`].

@@ -51,7 +51,7 @@ impl Engine<'_> {
         let is_idle = output.free_at <= self.now && output.waiting.is_empty();
         if is_idle && self.scan_step == Time::ZERO {
             output.last = input.port;
-            self.claim(id, channel, self.now);
+            self.claim(id, channel);
             return true;
         }
         output.waiting.push(Request { port: input.port, since: self.now, packet: id });
@@ -64,12 +64,12 @@ impl Engine<'_> {
         false
     }
 
-    pub(super) fn claim(&mut self, id: PacketId, channel: ChannelId, requested_at: Time) {
+    pub(super) fn claim(&mut self, id: PacketId, channel: ChannelId) {
         let (output, packet) = (&mut self.outputs[channel.index()], &mut self.packets[id]);
         (output.free_at, output.claimed_at) = (Time::NEVER, self.now);
         output.usage.packets += 1;
         output.usage.carried += packet.cost.wire;
-        output.usage.waited += self.now - requested_at;
+
         packet.path.push(Claim { channel, start: self.now });
     }
 
@@ -101,7 +101,8 @@ impl Engine<'_> {
         let output = &mut self.outputs[channel.index()];
         let request = output.waiting.remove(winner);
         (output.last, output.decides_at) = (request.port, Time::NEVER);
-        self.claim(request.packet, channel, request.since);
+        output.usage.waited = output.usage.waited + (self.now - request.since).into();
+        self.claim(request.packet, channel);
         request.packet
     }
 

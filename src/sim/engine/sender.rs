@@ -69,7 +69,7 @@ impl Engine<'_> {
                 delivery.queued = self.now - delivery.submitted - packet.cost.send_dma;
                 delivery.entered = self.now;
             }
-            self.claim(id, link, self.now);
+            self.claim(id, link);
             self.advance(id);
         }
     }

@@ -1,12 +1,10 @@
 //! How busy each part of the network has been.
 
-use derive_more::AddAssign;
-use serde::{Deserialize, Serialize};
-
 use super::Engine;
 use crate::Time;
+use crate::model::Micros;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Usage {
     /// Indexed by channel.
     pub channels: Vec<ChannelUsage>,
@@ -14,7 +12,7 @@ pub struct Usage {
     pub interfaces: Vec<InterfaceUsage>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, AddAssign, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ChannelUsage {
     pub packets: u64,
     /// From claim to release, blocked or not.
@@ -22,10 +20,10 @@ pub struct ChannelUsage {
     /// The wire time of its packets at the calibrated rate.
     pub carried: Time,
     /// From request to claim, at a switch.
-    pub waited: Time,
+    pub waited: Micros,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, AddAssign, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct InterfaceUsage {
     pub gap: Time,
     pub send_dma: Time,

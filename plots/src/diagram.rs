@@ -1,0 +1,192 @@
+//! Nodes joined by lines that are coloured by how busy they are.
+
+use plotters::coord::Shift;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+use crate::picture::{Error, FONT, Picture, printable};
+
+const WIDTH: i32 = 1000;
+const HEIGHT: i32 = 780;
+const LEFT: i32 = 30;
+const TOP: i32 = 56;
+/// Room for the colour scale.
+const RIGHT: i32 = 120;
+const CAPTION_LINE: i32 = 20;
+/// Beyond these, lines and labels would only cover each other. The coldest lines are left out.
+const MOST_EDGES: usize = 4000;
+const MOST_LABELS: usize = 64;
+const LONGEST_LABEL: usize = 22;
+
+pub struct Diagram {
+    pub title: String,
+    pub nodes: Vec<Vertex>,
+    pub edges: Vec<Edge>,
+    /// What the heat is, above the colour scale.
+    pub scale: String,
+    /// Lines below the drawing. An edge's mark refers to one of them.
+    pub captions: Vec<String>,
+}
+
+pub struct Vertex {
+    /// In the unit square, with y growing downwards.
+    pub place: (f64, f64),
+    /// One with a label is drawn as a box, and one without as a dot.
+    pub label: Option<String>,
+}
+
+pub struct Edge {
+    pub ends: [(f64, f64); 2],
+    /// A share from 0 to 1. An edge without one is dashed.
+    pub heat: Option<f64>,
+    pub mark: Option<String>,
+}
+
+/// From a light blue-grey, which shows on white, through orange to dark red.
+fn colour(share: f64) -> RGBColor {
+    const STOPS: [[f64; 3]; 3] = [[205.0, 215.0, 228.0], [245.0, 165.0, 80.0], [150.0, 0.0, 30.0]];
+    let position = share.clamp(0.0, 0.999) * 2.0;
+    let (from, to) = (STOPS[position as usize], STOPS[position as usize + 1]);
+    let mix = |i: usize| (from[i] + (to[i] - from[i]) * position.fract()) as u8;
+    RGBColor(mix(0), mix(1), mix(2))
+}
+
+impl Picture for Diagram {
+    fn size(&self) -> (u32, u32) {
+        (WIDTH as u32, HEIGHT as u32)
+    }
+
+    fn draw<B: DrawingBackend>(&self, area: &DrawingArea<B, Shift>) -> Result<(), Error> {
+        area.margin(8, 0, 0, 0).titled(&printable(&self.title), (FONT, 20))?;
+        let hottest = self.edges.iter().filter_map(|edge| edge.heat).fold(0.01, f64::max);
+        self.draw_edges(area, hottest)?;
+        self.draw_nodes(area)?;
+        self.draw_marks(area)?;
+        self.draw_scale(area, hottest)
+    }
+}
+
+impl Diagram {
+    fn bottom(&self) -> i32 {
+        HEIGHT - 30 - CAPTION_LINE * self.captions.len() as i32
+    }
+
+    fn pixel(&self, (x, y): (f64, f64)) -> (i32, i32) {
+        let (across, down) = (f64::from(WIDTH - LEFT - RIGHT), f64::from(self.bottom() - TOP));
+        (LEFT + (x * across) as i32, TOP + (y * down) as i32)
+    }
+
+    fn draw_edges<B: DrawingBackend>(
+        &self,
+        area: &DrawingArea<B, Shift>,
+        hottest: f64,
+    ) -> Result<(), Error> {
+        let mut edges: Vec<&Edge> = self.edges.iter().collect();
+        edges.sort_by(|a, b| a.heat.unwrap_or(2.0).total_cmp(&b.heat.unwrap_or(2.0)));
+        let widest = if edges.len() > 300 { 2.0 } else { 4.0 };
+        for edge in &edges[edges.len().saturating_sub(MOST_EDGES)..] {
+            let line = edge.ends.map(|end| self.pixel(end));
+            match edge.heat.map(|heat| heat / hottest) {
+                Some(share) => {
+                    let width = 1 + (share * share * widest) as u32;
+                    area.draw(&PathElement::new(line, colour(share).stroke_width(width)))?
+                }
+                None => area.draw(&plotters::element::DashedPathElement::new(line, 4, 6, BLACK))?,
+            }
+        }
+        Ok(())
+    }
+
+    fn draw_nodes<B: DrawingBackend>(&self, area: &DrawingArea<B, Shift>) -> Result<(), Error> {
+        let text = TextStyle::from((FONT, 13)).pos(Pos::new(HPos::Center, VPos::Center));
+        let boxes = || self.nodes.iter().filter(|node| node.label.is_some());
+        let is_labelled = boxes().count() <= MOST_LABELS;
+        let radius = if self.nodes.len() > 600 { 1 } else { 2 };
+        for node in self.nodes.iter().step_by(self.nodes.len().div_ceil(2 * MOST_EDGES).max(1)) {
+            let (x, y) = self.pixel(node.place);
+            let Some(label) = node.label.as_ref().filter(|_| is_labelled) else {
+                let radius = radius + i32::from(node.label.is_some());
+                area.draw(&Circle::new((x, y), radius, BLACK.mix(0.7).filled()))?;
+                continue;
+            };
+            let others = boxes().map(|other| self.pixel(other.place)).filter(|&p| p != (x, y));
+            let room = others.filter(|p| (p.1 - y).abs() < 18).map(|p| (p.0 - x).abs()).min();
+            let label = shortened(label, room.map_or(LONGEST_LABEL, |room| room as usize / 8));
+            let half = area.estimate_text_size(&label, &text)?.0 as i32 / 2 + 4;
+            let corners = [(x - half, y - 9), (x + half, y + 9)];
+            area.draw(&Rectangle::new(corners, WHITE.filled()))?;
+            area.draw(&Rectangle::new(corners, BLACK.mix(0.6)))?;
+            area.draw_text(&label, &text, (x, y))?;
+        }
+        Ok(())
+    }
+
+    fn draw_marks<B: DrawingBackend>(&self, area: &DrawingArea<B, Shift>) -> Result<(), Error> {
+        let text = TextStyle::from((FONT, 14));
+        let white = text.color(&WHITE).pos(Pos::new(HPos::Center, VPos::Center));
+        for edge in &self.edges {
+            if let Some(mark) = &edge.mark {
+                let [from, to] = edge.ends;
+                let spot = self.pixel((from.0 * 0.55 + to.0 * 0.45, from.1 * 0.55 + to.1 * 0.45));
+                area.draw(&Circle::new(spot, 9, BLACK.filled()))?;
+                area.draw_text(&printable(mark), &white, spot)?;
+            }
+        }
+        for (row, caption) in (0..).zip(&self.captions) {
+            area.draw_text(
+                &printable(caption),
+                &text,
+                (LEFT, self.bottom() + 20 + row * CAPTION_LINE),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn draw_scale<B: DrawingBackend>(
+        &self,
+        area: &DrawingArea<B, Shift>,
+        hottest: f64,
+    ) -> Result<(), Error> {
+        const STEPS: i32 = 40;
+        let (x, foot) = (WIDTH - RIGHT + 30, TOP + 40 + STEPS * 8);
+        let text = TextStyle::from((FONT, 14)).pos(Pos::new(HPos::Left, VPos::Center));
+        area.draw_text(&printable(&self.scale), &text, (x, TOP + 16))?;
+        for step in 0..=STEPS {
+            let (share, y) = (f64::from(step) / f64::from(STEPS), foot - step * 8);
+            area.draw(&Rectangle::new([(x, y - 4), (x + 20, y + 4)], colour(share).filled()))?;
+            if step % (STEPS / 4) == 0 {
+                area.draw_text(&format!("{:.1}%", 100.0 * share * hottest), &text, (x + 28, y))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Names of switches differ at their ends, so the end is what stays.
+fn shortened(label: &str, room: usize) -> String {
+    let (label, room) = (printable(label), room.clamp(2, LONGEST_LABEL));
+    match label.chars().count().saturating_sub(room) {
+        0 => label,
+        excess => std::iter::once('…').chain(label.chars().skip(excess + 1)).collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_stay_text_and_odd_heats_draw() {
+        let edge = |heat| Edge { ends: [(0.0, 0.0), (1.0, 1.0)], heat, mark: Some("<".into()) };
+        let diagram = Diagram {
+            title: "<script>".into(),
+            nodes: vec![Vertex { place: (0.5, 0.5), label: Some("<b>\u{1}".into()) }],
+            edges: [None, Some(0.0), Some(f64::NAN), Some(7.0)].map(edge).into(),
+            scale: "busy".into(),
+            captions: vec!["a > b".into()],
+        };
+        let svg = diagram.svg().unwrap();
+        assert!(svg.contains("&lt;b&gt;") && !svg.contains("<script") && !svg.contains('\u{1}'));
+        assert!(diagram.png().unwrap().starts_with(b"\x89PNG"));
+    }
+}

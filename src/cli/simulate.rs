@@ -1,0 +1,150 @@
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use bench_mpi::launcher::{self, Launch};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use plots::Picture;
+
+use super::common::{CalibrationArg, FormatArg, print};
+use super::simulate_plots::{delay_against_load, topology};
+use super::simulate_tables::{Results, View};
+use crate::calibration::Calibration;
+use crate::scenario::{LoadArgs, Study};
+use crate::sim::{Report, State, Sweep};
+use crate::{Error, Result, files};
+
+/// Simulate a whole network under load, and find its bottleneck
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  wormcal simulate myrinet-2000 --topology fattree:8x8x4 --traffic hotspot:0.05 --size 4KiB --load 0.1
+  wormcal simulate ideal --topology mesh:8x8 --size exp:1000 --load 0.02:0.18:0.02 --out mesh
+  wormcal simulate ideal --scenario examples/scenario.toml --format json")]
+pub struct Args {
+    #[command(flatten)]
+    calibration: CalibrationArg,
+    #[command(flatten)]
+    format: FormatArg,
+    #[command(flatten)]
+    view: View,
+    /// Also write the whole tables and the plots to this folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Replace the results in that folder
+    #[arg(long, requires = "out")]
+    force: bool,
+    /// How many runs of a sweep go on at once [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    load: LoadArgs,
+}
+
+const OUTPUTS: [&str; 7] = [
+    "summary.csv",
+    "flows.csv",
+    "channels.csv",
+    "delay.svg",
+    "delay.png",
+    "topology.svg",
+    "topology.png",
+];
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let study = prepare(&args);
+    let reports = match launcher::detect().filter(|launch| launch.processes != Some(1)) {
+        Some(launch) => over_ranks(&study, launch)?,
+        None => Some(sweep(&study, true)?.run()?),
+    };
+    let Some(reports) = reports else { return Ok(ExitCode::SUCCESS) };
+    let study = study?;
+    let results = Results { study: &study, reports: &reports };
+    study.scenario.notes.iter().for_each(|note| eprintln!("note: {note}"));
+    print(|out| results.write(&args.view, args.format.format, out))?;
+    warn(&reports);
+    if let Some(folder) = &args.out {
+        save(folder, &results, &args.view)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn prepare(args: &Args) -> Result<Study> {
+    if let Some(folder) = &args.out {
+        check_folder(folder, args.force)?;
+    }
+    let calibration = Calibration::load(&args.calibration.source)?;
+    let study = args.load.clone().study(&calibration, args.calibration.class.as_deref())?;
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = args.threads.map_or(cores, |threads| cores.min(threads.into()));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
+    pool.map_err(|error| {
+        Error::new(format!("cannot start threads: {error}"), "give fewer --threads")
+    })?;
+    Ok(study)
+}
+
+fn check_folder(folder: &Path, force: bool) -> Result<()> {
+    let error = if folder.exists() && !folder.is_dir() {
+        Error::new("it is not a folder", "give another --out")
+    } else if !force && OUTPUTS.iter().any(|name| folder.join(name).exists()) {
+        Error::new("it already holds results", "give another --out, or --force to replace them")
+    } else {
+        return std::fs::create_dir_all(folder).map_err(|error| files::write_error(folder, error));
+    };
+    Err(error.in_file(folder.display()))
+}
+
+fn sweep(study: &Result<Study>, shows_progress: bool) -> Result<Sweep<'_>> {
+    let style = ProgressStyle::with_template("simulating {wide_bar} {percent}%, {eta} left");
+    let progress = if shows_progress { ProgressBar::no_length() } else { ProgressBar::hidden() };
+    let progress = progress.with_style(style.expect("the template is valid"));
+    let study = study.as_ref().map_err(Error::clone)?;
+    Ok(Sweep { study, progress: progress.with_finish(ProgressFinish::AndClear) })
+}
+
+#[cfg(feature = "mpi")]
+fn over_ranks(study: &Result<Study>, launch: Launch) -> Result<Option<Vec<Report>>> {
+    use bench_mpi::{Mpi, Transport};
+
+    let mut mpi = Mpi::start().expect("nothing has started MPI yet");
+    if mpi.ranks() == 1 && launch.processes.is_some() {
+        let problem = format!("{} shows a launcher, but MPI sees one rank", launch.evidence);
+        return Err(Error::new(problem, "use the launcher of the MPI that wormcal was built with"));
+    }
+    Sweep::run_over(sweep(study, mpi.rank().0 == 0), &mut mpi)
+}
+
+#[cfg(not(feature = "mpi"))]
+fn over_ranks(_: &Result<Study>, launch: Launch) -> Result<Option<Vec<Report>>> {
+    let problem = format!("{} shows a launcher, but this wormcal has no MPI", launch.evidence);
+    Err(Error::new(problem, "build it with --features mpi, or run it without a launcher"))
+}
+
+fn warn(reports: &[Report]) {
+    for report in reports {
+        let at = report.load.map_or(String::new(), |load| format!("at load {} ", load.0));
+        match report.state {
+            State::Steady => {}
+            State::Unsettled => eprintln!(
+                "warning: {at}the delay was still drifting, so its interval is too narrow; give more --packets"
+            ),
+            State::Overloaded => eprintln!(
+                "warning: {at}the network is overloaded: queues grow without bound, so there is no mean delay"
+            ),
+        }
+    }
+}
+
+fn save(folder: &Path, results: &Results, view: &View) -> Result<()> {
+    fn both(picture: &impl Picture) -> Result<[Vec<u8>; 2]> {
+        let failed = |error| Error::new(error, "the tables are printed above; leave out --out");
+        Ok([picture.svg().map_err(failed)?.into(), picture.png().map_err(failed)?])
+    }
+    let tables = results.whole_tables(view).map(|table| table.csv());
+    let pictures = [both(&delay_against_load(results.reports))?, both(&topology(results))?];
+    for (name, contents) in OUTPUTS.iter().zip(tables.iter().chain(pictures.iter().flatten())) {
+        files::replace(&folder.join(name), contents)?;
+    }
+    eprintln!("wrote the tables and plots to {}", folder.display());
+    Ok(())
+}

@@ -1,0 +1,207 @@
+//! The flags that describe a scenario. A scenario file has the same keys.
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use super::file::{self, Cables, Source, parsed};
+use super::wiring::{self, RoutingKind};
+use super::{Load, Loads, Pattern, Queueing, Scenario, Sizes, Spacing, assumptions, workload};
+use crate::calibration::Calibration;
+use crate::model::Arbitration;
+use crate::{Bytes, Error, Result, Time};
+
+const DEFAULT_LOAD: Load = Load(0.3);
+
+#[derive(Clone, Debug, Default, clap::Args, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LoadArgs {
+    /// A TOML file that has these flags as keys, and may list switches and flows. Flags override it
+    #[arg(long, value_name = "FILE")]
+    #[serde(skip)]
+    pub scenario: Option<PathBuf>,
+
+    /// crossbar:8, mesh:8x8, torus:4x4x4, fattree:LEAVESxHOSTSxSPINES,
+    /// fattree:PODSxLEAVESxHOSTSxSPINESxCORES, dragonfly:GROUPSxSWITCHESxHOSTS; or a file from
+    /// ibnetdiscover, Slurm's topology.conf, or a .toml file of switches
+    #[arg(long, help_heading = "Network")]
+    pub topology: Option<String>,
+    /// [default: the tables if given, else the topology's own, else up-down]
+    #[arg(long, value_enum, ignore_case = true, help_heading = "Network")]
+    pub routing: Option<RoutingKind>,
+    /// Forwarding tables from ibroute: files, or folders of them
+    #[arg(long, value_name = "PATH", num_args = 1.., help_heading = "Network")]
+    #[serde(deserialize_with = "file::one_or_many")]
+    pub tables: Vec<PathBuf>,
+    /// Make a cable between two named nodes FACTOR times slower; may be repeated
+    #[arg(long, num_args = 3, value_names = ["A", "B", "FACTOR"], help_heading = "Network")]
+    #[serde(deserialize_with = "Cables::<3>::flattened")]
+    pub slow: Vec<String>,
+    /// Remove a cable between two named nodes; may be repeated
+    #[arg(long, num_args = 2, value_names = ["A", "B"], help_heading = "Network")]
+    #[serde(deserialize_with = "Cables::<2>::flattened")]
+    pub remove: Vec<String>,
+
+    /// How outputs choose among inputs [default: the calibration's]
+    #[arg(long, value_enum, ignore_case = true, help_heading = "Switches")]
+    pub arbitration: Option<Arbitration>,
+    /// The time of a round-robin output to move to its next input, such as 10ns [default: the
+    /// calibration's]
+    #[arg(long, value_name = "TIME", help_heading = "Switches")]
+    #[serde(deserialize_with = "parsed", alias = "scan-step")]
+    pub scan_step: Option<Time>,
+    /// The time of a header to cross a switch [default: the calibration's]
+    #[arg(long, value_name = "TIME", help_heading = "Switches")]
+    #[serde(deserialize_with = "parsed")]
+    pub hop: Option<Time>,
+    /// Room at each input; 0 holds the whole path, a packet's length is cut-through [default: the
+    /// calibration's]
+    #[arg(long, value_name = "SIZE", help_heading = "Switches")]
+    #[serde(deserialize_with = "parsed")]
+    pub buffer: Option<Bytes>,
+
+    /// The hosts that run ranks, in rank order, such as node[01-16] [default: all]
+    #[arg(long, value_name = "LIST", help_heading = "Hosts")]
+    #[serde(deserialize_with = "parsed")]
+    pub hosts: Option<String>,
+    /// [default: 1]
+    #[arg(long, value_name = "N", help_heading = "Hosts")]
+    #[serde(alias = "ranks-per-node")]
+    pub ranks_per_node: Option<NonZeroU32>,
+    /// The calibration's class for ranks of one host [default: they go through its switch]
+    #[arg(long, value_name = "CLASS", help_heading = "Hosts")]
+    #[serde(alias = "local-class")]
+    pub local_class: Option<String>,
+    /// How an interface chooses its next packet [default: fifo]
+    #[arg(long, value_enum, ignore_case = true, help_heading = "Hosts")]
+    pub queueing: Option<Queueing>,
+
+    /// uniform, hotspot[:SHARE[@RANK]], incast[:RANK], permutation[:SEED], transpose, complement
+    /// or shift[:DISTANCE] [default: uniform]
+    #[arg(long, help_heading = "Load")]
+    #[serde(deserialize_with = "parsed")]
+    pub traffic: Option<Pattern>,
+    /// Let ranks be their own destinations, through their switch
+    #[arg(long, help_heading = "Load")]
+    #[serde(alias = "to-self")]
+    pub to_self: bool,
+    /// 4KiB, exp:1000, uniform:8..4096, gamma:MEAN,CV, lognormal:MEAN,CV or mix:200@0.8,4200@0.2
+    /// [default: 1000]
+    #[arg(long, help_heading = "Load")]
+    #[serde(deserialize_with = "parsed")]
+    pub size: Option<Sizes>,
+    /// The share of its link's rate that each sender offers. A list or FIRST:LAST:STEP makes a
+    /// sweep [default: 0.3]
+    #[arg(long, help_heading = "Load")]
+    #[serde(deserialize_with = "parsed")]
+    pub load: Option<Loads>,
+    /// Times between messages: poisson, fixed, or a distribution as for --size. With units
+    /// (exp:10us) it replaces --load [default: poisson]
+    #[arg(long, help_heading = "Load")]
+    #[serde(deserialize_with = "parsed")]
+    pub spacing: Option<Spacing>,
+    /// The most unacknowledged messages of each sender. Without --load, senders keep it full
+    #[arg(long, value_name = "N", help_heading = "Load")]
+    pub window: Option<NonZeroU32>,
+
+    /// Packets to measure in each run [default: a million, or 100 for each flow if that is more]
+    #[arg(long, value_name = "N", help_heading = "Run")]
+    #[serde(deserialize_with = "parsed")]
+    pub packets: Option<Count>,
+    /// Packets to discard first [default: until the delay stops rising]
+    #[arg(long, value_name = "N", help_heading = "Run")]
+    #[serde(deserialize_with = "parsed", alias = "warm-up")]
+    pub warm_up: Option<Count>,
+    /// Independent runs at each load, which are pooled [default: 1]
+    #[arg(long, value_name = "N", help_heading = "Run")]
+    pub replications: Option<NonZeroU32>,
+    /// Fixes the result [default: 1]
+    #[arg(long, value_name = "N", help_heading = "Run")]
+    pub seed: Option<u64>,
+
+    #[arg(skip)]
+    pub(super) version: Option<u32>,
+    #[arg(skip)]
+    #[serde(rename = "switch")]
+    pub(super) switches: Vec<toml::Spanned<file::SwitchTable>>,
+    #[arg(skip)]
+    #[serde(rename = "flow")]
+    pub(super) flows: Vec<toml::Spanned<file::FlowTable>>,
+    #[arg(skip)]
+    #[serde(skip)]
+    pub(super) source: Source,
+}
+
+/// A number of packets, which may be written `1e6` or `1_000_000`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Count(pub u64);
+
+impl std::str::FromStr for Count {
+    type Err = String;
+
+    fn from_str(text: &str) -> std::result::Result<Count, String> {
+        let count = super::distribution::number(&text.replace('_', "")).ok();
+        let count = count.filter(|count| count.fract() == 0.0 && *count <= 1e11);
+        count.map(|count| Count(count as u64)).ok_or("give a whole number up to 1e11".into())
+    }
+}
+
+/// A scenario, the loads to try it at, and how to sample it.
+pub struct Study {
+    pub scenario: Scenario,
+    pub loads: Vec<Load>,
+    pub packets: Option<u64>,
+    pub warm_up: Option<u64>,
+    pub replications: u32,
+    pub seed: u64,
+}
+
+impl LoadArgs {
+    /// Reads the files that the flags name, and checks the routes.
+    pub fn study(self, calibration: &Calibration, class: Option<&str>) -> Result<Study> {
+        let args = match &self.scenario {
+            Some(path) => file::read(path)?.under(self),
+            None => self,
+        };
+        let class = calibration.class(class)?;
+        let machine = assumptions::machine(&args, calibration, class);
+        let mut notes = Vec::new();
+        let (graph, routing) = wiring::build(&args, &mut notes)?;
+        let workload = workload::build(&args, &graph, calibration)?;
+        if args.load.is_some() && !workload.follows_load() {
+            let problem = "the load changes nothing, since every flow has a rate of its own";
+            return Err(Error::new(problem, "drop the load, or give a spacing without units"));
+        }
+        let mut scenario = Scenario::new((graph, routing), machine, workload)?;
+        notes.extend(assumptions::notes(&args, calibration, class, &scenario));
+        scenario.notes.splice(0..0, notes);
+        Ok(Study {
+            scenario,
+            loads: args.load.map_or(vec![DEFAULT_LOAD], |loads| loads.0),
+            packets: args.packets.map(|count| count.0),
+            warm_up: args.warm_up.map(|count| count.0),
+            replications: args.replications.map_or(1, u32::from),
+            seed: args.seed.unwrap_or(1),
+        })
+    }
+
+    /// A file's settings, with those of the flags in their place.
+    fn under(self, flags: LoadArgs) -> LoadArgs {
+        macro_rules! merged {
+            ($($key:ident),*; $($rest:tt)*) => {
+                LoadArgs { $($key: flags.$key.or(self.$key),)* $($rest)* }
+            };
+        }
+        merged!(
+            topology, routing, arbitration, scan_step, hop, buffer, hosts, ranks_per_node,
+            local_class, queueing, traffic, size, load, spacing, window, packets, warm_up,
+            replications, seed;
+            tables: if flags.tables.is_empty() { self.tables } else { flags.tables },
+            slow: [self.slow, flags.slow].concat(),
+            remove: [self.remove, flags.remove].concat(),
+            to_self: self.to_self || flags.to_self,
+            ..self
+        )
+    }
+}

@@ -1,0 +1,299 @@
+//! Makes the messages of a scenario's flows, and charges the ranks' processors for them.
+//!
+//! A flow that falls far behind stops making messages, and makes them later with the times they
+//! were due. So overload costs no memory, and the delays are those of an unbounded queue.
+
+use rand::{Rng, RngExt, SeedableRng};
+use slab::Slab;
+
+use super::{Arbiter, Engine, Notice, Options, Random};
+use crate::model::{Machine, Micros, Stage};
+use crate::scenario::{Load, Scenario};
+use crate::{Bytes, Rank, Time};
+
+/// How many messages of open flows may be under way: of all together, and of one.
+const MOST_UNDER_WAY: usize = 1 << 21;
+const MOST_OF_ONE_FLOW: usize = 4096;
+
+/// A message that has been received. Its delay is the sum of the three parts.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Record {
+    /// Its index in the scenario's flows.
+    pub flow: usize,
+    pub to: Rank,
+    pub size: Bytes,
+    pub packets: u64,
+    /// Waiting for the window, the processor and the interface.
+    pub source_queue: Time,
+    /// From the first header's leaving the sender to its reaching the receiver.
+    pub setup: Time,
+    /// All the rest: the wire, latency, and the stages of both hosts.
+    pub transfer: Time,
+}
+
+impl Record {
+    pub fn delay(&self) -> Time {
+        self.source_queue + self.setup + self.transfer
+    }
+}
+
+/// The meaning of a timer. The rest of its token is the index of a flow or a journey.
+mod timer {
+    pub const KINDS: u64 = 4;
+    pub const DUE: u64 = 0;
+    pub const DEPARTS: u64 = 1;
+    pub const ARRIVES_LOCALLY: u64 = 2;
+    pub const RECEIVED: u64 = 3;
+}
+
+struct Source {
+    /// Absent for a greedy flow.
+    interval_ps: Option<f64>,
+    largest: Bytes,
+    next_due: Time,
+    has_timer: bool,
+    under_way: usize,
+    limit: usize,
+}
+
+struct Journey {
+    record: Record,
+    from: Rank,
+    created: Time,
+    receive: Time,
+    is_ack: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Processor {
+    free_at: Time,
+    busy: Time,
+}
+
+impl Processor {
+    /// Queues work behind all that came before, and returns when it starts.
+    fn book(&mut self, now: Time, work: Time) -> Time {
+        let start = self.free_at.max(now);
+        self.free_at = start + work;
+        self.busy += work;
+        start
+    }
+}
+
+/// What one message costs outside the engine.
+#[derive(Clone, Copy)]
+struct HostCost {
+    size: Bytes,
+    packets: u64,
+    send: Time,
+    /// From the start of the send call until the interface has it.
+    departure: Time,
+    receive: Time,
+}
+
+impl HostCost {
+    fn new(machine: &Machine, size: Bytes) -> HostCost {
+        let costs = machine.costs(size);
+        let handshake = machine.is_rendezvous(size).then(|| costs[Stage::Handshake].fixed);
+        HostCost {
+            size,
+            packets: machine.packets.split(size).0 + 1,
+            send: costs[Stage::SendOverhead].at(size).into(),
+            departure: (costs.departure(size) + handshake.unwrap_or_default()).into(),
+            receive: costs[Stage::ReceiveOverhead].at(size).into(),
+        }
+    }
+}
+
+pub struct Driver<'a> {
+    pub scenario: &'a Scenario,
+    pub engine: Engine<'a>,
+    random: Random,
+    sources: Vec<Source>,
+    processors: Vec<Processor>,
+    journeys: Slab<Journey>,
+    /// The cost of the last size sent over the network, since most traffic repeats it.
+    latest_cost: HostCost,
+}
+
+impl<'a> Driver<'a> {
+    pub fn new(scenario: &'a Scenario, load: Load, seed: u64) -> Driver<'a> {
+        let workload = &scenario.workload;
+        let mut random = Random::seed_from_u64(seed);
+        let options =
+            Options { seed: random.next_u64(), queueing: workload.queueing, drifting_scan: false };
+        let mut engine = Engine::new(&scenario.network, &scenario.machine, options);
+        let open_limit = (MOST_UNDER_WAY / workload.flows.len()).min(MOST_OF_ONE_FLOW);
+        let sources = workload.flows.iter().enumerate().map(|(index, flow)| {
+            let interval_ps = scenario.interval(index, load).map(|time| (time.0 * 1e6).max(1.0));
+            // Flows of fixed spacing must not start in step.
+            let next_due = whole_ps(interval_ps.unwrap_or(0.0) * random.random::<f64>());
+            engine.wake_at(next_due, token(timer::DUE, index));
+            Source {
+                interval_ps,
+                largest: flow.size.at(flow.size.law.ceiling()),
+                next_due,
+                has_timer: true,
+                under_way: 0,
+                limit: flow.window.map_or(open_limit, |window| window as usize),
+            }
+        });
+        Driver {
+            scenario,
+            sources: sources.collect(),
+            engine,
+            random,
+            processors: vec![Processor::default(); workload.placement.len()],
+            journeys: Slab::new(),
+            latest_cost: HostCost::new(&scenario.machine, Bytes::ZERO),
+        }
+    }
+
+    pub fn with_arbiter(self, arbiter: Box<dyn Arbiter + 'a>) -> Driver<'a> {
+        Driver { engine: self.engine.with_arbiter(arbiter), ..self }
+    }
+
+    /// For each flow, how many messages are due and not yet through.
+    pub fn backlogs(&self) -> Vec<f64> {
+        let backlog = |source: &Source| {
+            let late_ps = (self.engine.now() - source.next_due).ps().max(0) as f64;
+            source.interval_ps.map_or(0.0, |interval| source.under_way as f64 + late_ps / interval)
+        };
+        self.sources.iter().map(backlog).collect()
+    }
+
+    /// How long each rank's processor has worked since the last call.
+    pub fn take_processor_times(&mut self) -> Vec<Time> {
+        self.processors.iter_mut().map(|processor| std::mem::take(&mut processor.busy)).collect()
+    }
+
+    /// Runs until a message is received, unless the clock passes `horizon` first.
+    pub fn next_before(&mut self, horizon: Time) -> Option<Record> {
+        loop {
+            let record = match self.engine.next().filter(|_| self.engine.now() < horizon)? {
+                Notice::Sent { .. } => None,
+                Notice::Wake { token } => {
+                    self.wake(token % timer::KINDS, (token / timer::KINDS) as usize)
+                }
+                Notice::Delivered { token, delivery } => {
+                    let record = &mut self.journeys[token as usize].record;
+                    record.source_queue += delivery.queued;
+                    record.setup = delivery.connected - delivery.entered;
+                    self.arrive(token as usize)
+                }
+            };
+            if record.is_some() {
+                return record;
+            }
+        }
+    }
+
+    fn wake(&mut self, kind: u64, index: usize) -> Option<Record> {
+        match kind {
+            timer::DUE => {
+                self.sources[index].has_timer = false;
+                self.offer(index);
+            }
+            timer::DEPARTS => self.depart(index),
+            timer::ARRIVES_LOCALLY => return self.arrive(index),
+            _ => return self.complete(index),
+        }
+        None
+    }
+
+    /// Sends the flow's messages that are due, as far as its limit allows.
+    fn offer(&mut self, index: usize) {
+        let (workload, now) = (&self.scenario.workload, self.engine.now());
+        let flow = &workload.flows[index];
+        loop {
+            let source = &mut self.sources[index];
+            if source.has_timer || source.under_way == source.limit {
+                return;
+            }
+            if source.next_due > now {
+                source.has_timer = true;
+                return self.engine.wake_at(source.next_due, token(timer::DUE, index));
+            }
+            source.under_way += 1;
+            let created = source.interval_ps.map_or(now, |interval| {
+                let next =
+                    source.next_due + whole_ps(interval * flow.spacing.sample(&mut self.random));
+                std::mem::replace(&mut source.next_due, next)
+            });
+            let size = flow.size.at(flow.size.law.sample(&mut self.random)).min(source.largest);
+            let except = (!workload.to_self).then_some(flow.from);
+            let to = flow.to.sample(workload.ranks(), except, &mut self.random);
+            self.send(
+                flow.from,
+                Record { flow: index, to, size, ..Record::default() },
+                created,
+                false,
+            );
+        }
+    }
+
+    fn send(&mut self, from: Rank, mut record: Record, created: Time, is_ack: bool) {
+        let (workload, now) = (&self.scenario.workload, self.engine.now());
+        let local =
+            workload.local.as_ref().filter(|_| workload.host(from) == workload.host(record.to));
+        if self.latest_cost.size != record.size {
+            self.latest_cost = HostCost::new(&self.scenario.machine, record.size);
+        }
+        let cost = local.map_or(self.latest_cost, |machine| HostCost::new(machine, record.size));
+        let start = self.processors[from.index()].book(now, cost.send);
+        (record.packets, record.source_queue) = (cost.packets, start - created);
+        let id =
+            self.journeys.insert(Journey { record, from, created, receive: cost.receive, is_ack });
+        match local {
+            Some(machine) => {
+                let way: Micros = machine.message(record.size).one_way;
+                self.engine
+                    .wake_at(start + way.into() - cost.receive, token(timer::ARRIVES_LOCALLY, id));
+            }
+            None if start + cost.departure == now => self.depart(id),
+            None => self.engine.wake_at(start + cost.departure, token(timer::DEPARTS, id)),
+        }
+    }
+
+    fn depart(&mut self, id: usize) {
+        let (workload, Journey { record, from, .. }) =
+            (&self.scenario.workload, &self.journeys[id]);
+        self.engine.submit(workload.host(*from), workload.host(record.to), record.size, id as u64);
+    }
+
+    fn arrive(&mut self, id: usize) -> Option<Record> {
+        let (journey, now) = (&self.journeys[id], self.engine.now());
+        let start = self.processors[journey.record.to.index()].book(now, journey.receive);
+        if start + journey.receive == now {
+            return self.complete(id);
+        }
+        self.engine.wake_at(start + journey.receive, token(timer::RECEIVED, id));
+        None
+    }
+
+    fn complete(&mut self, id: usize) -> Option<Record> {
+        let (Journey { mut record, from, created, is_ack, .. }, now) =
+            (self.journeys.remove(id), self.engine.now());
+        record.transfer = now - created - record.source_queue - record.setup;
+        if is_ack || self.scenario.workload.flows[record.flow].window.is_none() {
+            self.sources[record.flow].under_way -= 1;
+            self.offer(record.flow);
+        } else {
+            self.send(
+                record.to,
+                Record { flow: record.flow, to: from, ..Record::default() },
+                now,
+                true,
+            );
+        }
+        (!is_ack).then_some(record)
+    }
+}
+
+fn token(kind: u64, index: usize) -> u64 {
+    index as u64 * timer::KINDS + kind
+}
+
+fn whole_ps(ps: f64) -> Time {
+    Time::from_ps((ps + 0.5) as i64).min(Time::NEVER)
+}

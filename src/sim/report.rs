@@ -1,0 +1,165 @@
+//! A tally as the figures that people read.
+
+use itertools::Itertools;
+
+use super::statistics::Delays;
+use super::{State, Tally};
+use crate::Rank;
+use crate::model::Micros;
+use crate::network::{ChannelId, HostId, Node};
+use crate::scenario::{Load, Scenario};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Report {
+    /// Absent if no flow follows it.
+    pub load: Option<Load>,
+    pub state: State,
+    /// What a sender gets through on average, in the unit of the load.
+    pub accepted_load: f64,
+    pub delay: DelayReport,
+    pub packets: u64,
+    pub warm_up_packets: u64,
+    pub duration: Micros,
+    pub bottleneck: Bottleneck,
+    /// In the scenario's order.
+    pub flows: Vec<FlowReport>,
+    /// Indexed by [`ChannelId`].
+    pub channels: Vec<ChannelReport>,
+}
+
+/// Times are absent where no message arrived, or where overload leaves them without a limit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct DelayReport {
+    pub mean_delay_us: Option<Micros>,
+    /// Of the 95% interval of the mean.
+    pub half_width_us: Option<Micros>,
+    pub p50_us: Option<Micros>,
+    pub p90_us: Option<Micros>,
+    pub p99_us: Option<Micros>,
+    pub source_queue_us: Option<Micros>,
+    pub setup_us: Option<Micros>,
+    pub transfer_us: Option<Micros>,
+    pub throughput_mb_s: f64,
+    pub messages: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FlowReport {
+    pub is_overloaded: bool,
+    pub delay: DelayReport,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ChannelReport {
+    pub channel: ChannelId,
+    pub packets: u64,
+    /// The share of the time that it carries bytes.
+    pub busy: f64,
+    /// The share of the time that it is claimed, by a moving packet or a blocked one.
+    pub held: f64,
+    pub mean_wait: Micros,
+    /// How many headers wait for it, on average.
+    pub waiting: f64,
+}
+
+/// The link, interface stage or processor that is busy for the greatest share of the time.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bottleneck {
+    pub name: String,
+    pub busy: f64,
+}
+
+impl Report {
+    pub(super) fn new(scenario: &Scenario, load: Load, tally: &Tally) -> Report {
+        let duration_us = tally.counts.duration_us;
+        let senders = scenario.workload.flows.iter().map(|flow| flow.from).unique().count();
+        let link_us = (tally.flows.iter().enumerate())
+            .map(|(index, flow)| scenario.link_time(index).0 * flow.total.messages as f64);
+        // When only the sum of the backlogs shows overload, any flow may be part of it.
+        let is_shared = tally.state == State::Overloaded && !tally.is_overloaded.contains(&true);
+        let flows = tally.flows.iter().zip(&tally.is_overloaded).map(|(delays, &is_overloaded)| {
+            let is_overloaded = is_overloaded || is_shared;
+            FlowReport {
+                is_overloaded,
+                delay: DelayReport::new(delays, duration_us, is_overloaded),
+            }
+        });
+        let channels = channels(scenario, tally);
+        Report {
+            load: scenario.workload.follows_load().then_some(load),
+            state: tally.state,
+            accepted_load: link_us.sum::<f64>() / duration_us / senders as f64,
+            delay: DelayReport::new(&tally.overall, duration_us, tally.state == State::Overloaded),
+            packets: tally.counts.packets,
+            warm_up_packets: tally.counts.discarded,
+            duration: Micros(duration_us),
+            bottleneck: bottleneck(scenario, tally, &channels),
+            flows: flows.collect(),
+            channels,
+        }
+    }
+}
+
+impl DelayReport {
+    fn new<const BITS: u32>(delays: &Delays<BITS>, duration_us: f64, is_overloaded: bool) -> Self {
+        let (sums, bounded) =
+            (delays.total, |time: Option<Micros>| time.filter(|_| !is_overloaded));
+        let quantile = |share| bounded(delays.histogram.quantile(share).map(Micros::from));
+        DelayReport {
+            mean_delay_us: bounded(sums.mean(sums.delay_ps())),
+            half_width_us: bounded(delays.half_width()),
+            p50_us: quantile(0.5),
+            p90_us: quantile(0.9),
+            p99_us: quantile(0.99),
+            source_queue_us: bounded(sums.mean(sums.source_queue_ps)),
+            setup_us: sums.mean(sums.setup_ps),
+            transfer_us: sums.mean(sums.transfer_ps),
+            throughput_mb_s: sums.bytes / duration_us,
+            messages: sums.messages,
+        }
+    }
+}
+
+fn channels(scenario: &Scenario, tally: &Tally) -> Vec<ChannelReport> {
+    let (network, duration_us) = (&scenario.network, tally.counts.duration_us);
+    let reports = network.channel_ids().zip(&tally.channels).map(|(channel, sums)| ChannelReport {
+        channel,
+        packets: sums.packets,
+        busy: sums.carried_us * network.slowness(channel) / duration_us,
+        held: sums.held_us / duration_us,
+        mean_wait: Micros(sums.waited_us / sums.packets.max(1) as f64),
+        waiting: sums.waited_us / duration_us,
+    });
+    reports.collect()
+}
+
+#[derive(Clone, Copy)]
+enum Part {
+    /// By its first lane.
+    Link(ChannelId),
+    Interface(&'static str, HostId),
+    Processor(Rank),
+}
+
+fn bottleneck(scenario: &Scenario, tally: &Tally, channels: &[ChannelReport]) -> Bottleneck {
+    let (network, duration_us) = (&scenario.network, tally.counts.duration_us);
+    let link_of = |report: &ChannelReport| network.channel(report.channel).link;
+    let links = (channels.chunk_by(|a, b| link_of(a) == link_of(b)))
+        .map(|lanes| (Part::Link(lanes[0].channel), lanes.iter().map(|lane| lane.busy).sum()));
+    let interfaces = network.graph().hosts().zip(&tally.interfaces).flat_map(|(host, sums)| {
+        [("gap", sums.gap_us), ("send DMA", sums.send_dma_us), ("receive DMA", sums.receive_dma_us)]
+            .map(|(stage, us)| (Part::Interface(stage, host), us / duration_us))
+    });
+    let processors =
+        (0..).zip(&tally.processors_us).map(|(n, us)| (Part::Processor(Rank(n)), us / duration_us));
+    let parts = processors.chain(interfaces).chain(links);
+    let (part, busy) = parts.max_by(|a, b| f64::total_cmp(&a.1, &b.1)).expect("there is a rank");
+    let name = match part {
+        Part::Link(channel) => format!("link {}", network.channel_name(channel)),
+        Part::Interface(stage, host) => {
+            format!("{stage} of {}", network.graph().name(Node::Host(host)))
+        }
+        Part::Processor(rank) => format!("processor of rank {rank}"),
+    };
+    Bottleneck { name, busy }
+}

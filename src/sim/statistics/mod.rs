@@ -1,0 +1,167 @@
+//! The sums that a run keeps. Their size does not grow with its length, and they add across runs.
+
+mod delays;
+mod histogram;
+mod stability;
+
+use derive_more::AddAssign;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+pub use delays::Delays;
+pub use stability::State;
+
+use super::driver::{Driver, Record};
+use crate::Time;
+use crate::model::Micros;
+use crate::scenario::Load;
+
+pub const BATCHES: u64 = 20;
+/// Backlogs are noted after every so many batches.
+const BATCHES_PER_QUARTER: usize = BATCHES as usize / 4;
+
+/// The raw results of one run, or of several at one load.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub(super) state: State,
+    pub(super) counts: Counts,
+    /// Percentiles are within 0.1% overall, and 3% for a flow.
+    pub(super) overall: Delays<10>,
+    pub(super) flows: Vec<Delays<5>>,
+    pub(super) is_overloaded: Vec<bool>,
+    pub(super) channels: Vec<ChannelSums>,
+    pub(super) interfaces: Vec<InterfaceSums>,
+    pub(super) processors_us: Vec<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, AddAssign, Serialize, Deserialize)]
+pub struct Counts {
+    pub packets: u64,
+    pub discarded: u64,
+    pub duration_us: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, AddAssign, Serialize, Deserialize)]
+pub struct ChannelSums {
+    pub packets: u64,
+    pub held_us: f64,
+    pub carried_us: f64,
+    pub waited_us: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, AddAssign, Serialize, Deserialize)]
+pub struct InterfaceSums {
+    pub gap_us: f64,
+    pub send_dma_us: f64,
+    pub receive_dma_us: f64,
+}
+
+impl Tally {
+    pub(super) fn pooled(mut self, other: Tally) -> Tally {
+        fn add<T: std::ops::AddAssign>(sums: &mut [T], more: Vec<T>) {
+            sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
+        }
+        self.state = self.state.max(other.state);
+        self.counts += other.counts;
+        self.overall.merge(&other.overall);
+        self.flows.iter_mut().zip(&other.flows).for_each(|(flow, more)| flow.merge(more));
+        self.is_overloaded.iter_mut().zip(other.is_overloaded).for_each(|(a, b)| *a |= b);
+        add(&mut self.channels, other.channels);
+        add(&mut self.interfaces, other.interfaces);
+        add(&mut self.processors_us, other.processors_us);
+        self
+    }
+}
+
+/// A tally in the making.
+pub struct Recorder {
+    started: Time,
+    counts: Counts,
+    overall: Delays<10>,
+    flows: Vec<Delays<5>>,
+    batch_means: Vec<f64>,
+    /// By quarter, then flow.
+    backlogs: Vec<Vec<f64>>,
+}
+
+impl Recorder {
+    /// Forgets what the driver has used so far.
+    pub fn start(driver: &mut Driver, discarded: u64) -> Recorder {
+        driver.engine.take_usage();
+        driver.take_processor_times();
+        Recorder {
+            started: driver.engine.now(),
+            counts: Counts { discarded, ..Counts::default() },
+            overall: Delays::default(),
+            flows: vec![Delays::default(); driver.scenario.workload.flows.len()],
+            batch_means: Vec::new(),
+            backlogs: vec![driver.backlogs()],
+        }
+    }
+
+    pub fn record(&mut self, record: &Record) {
+        self.counts.packets += record.packets;
+        self.overall.record(record);
+        self.flows[record.flow].record(record);
+    }
+
+    pub fn end_batch(&mut self, driver: &Driver) {
+        for flow in &mut self.flows {
+            flow.end_batch();
+        }
+        let batch = self.overall.end_batch();
+        self.batch_means.push(batch.delay_ps() / batch.messages as f64);
+        if self.batch_means.len().is_multiple_of(BATCHES_PER_QUARTER) {
+            self.backlogs.push(driver.backlogs());
+        }
+    }
+
+    pub fn finish(self, driver: &mut Driver, load: Load) -> Tally {
+        let duration = Micros::from(driver.engine.now() - self.started);
+        let (state, is_overloaded) = self.judge(driver, load, duration);
+        let usage = driver.engine.take_usage();
+        let channels = usage.channels.iter().map(|channel| ChannelSums {
+            packets: channel.packets,
+            held_us: channel.held.us(),
+            carried_us: channel.carried.us(),
+            waited_us: channel.waited.0,
+        });
+        let interfaces = usage.interfaces.iter().map(|interface| InterfaceSums {
+            gap_us: interface.gap.us(),
+            send_dma_us: interface.send_dma.us(),
+            receive_dma_us: interface.receive_dma.us(),
+        });
+        Tally {
+            state,
+            counts: Counts { duration_us: duration.0, ..self.counts },
+            overall: self.overall,
+            flows: self.flows,
+            is_overloaded,
+            channels: channels.collect(),
+            interfaces: interfaces.collect(),
+            processors_us: driver.take_processor_times().into_iter().map(Time::us).collect(),
+        }
+    }
+
+    /// The state of the run, and for each flow whether it is overloaded.
+    fn judge(&self, driver: &Driver, load: Load, duration: Micros) -> (State, Vec<bool>) {
+        let scenario = driver.scenario;
+        let variances = scenario.workload.flows.iter().enumerate().map(|(index, flow)| {
+            let offered = scenario.interval(index, load).map_or(0.0, |time| duration.0 / time.0);
+            offered * (flow.spacing.variance() + flow.size.law.variance()).max(1.0)
+        });
+        let of_flow = |flow: usize| self.backlogs.iter().map(|quarter| quarter[flow]).collect_vec();
+        let each =
+            variances.clone().enumerate().map(|(flow, v)| stability::grows(&of_flow(flow), v));
+        let is_overloaded = each.collect_vec();
+        let total = self.backlogs.iter().map(|quarter| quarter.iter().sum()).collect_vec();
+        let state = if is_overloaded.contains(&true) || stability::grows(&total, variances.sum()) {
+            State::Overloaded
+        } else if stability::drifts(&self.batch_means) {
+            State::Unsettled
+        } else {
+            State::Steady
+        };
+        (state, is_overloaded)
+    }
+}

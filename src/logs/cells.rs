@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use csv_core::ReadRecordResult;
+use itertools::Itertools;
 
 use super::lines::LINE_LIMIT;
 use crate::{Error, Result};
@@ -87,14 +88,14 @@ impl Cells {
         self.text.push_str(record);
         let spaces = self.separator == Separator::Spaces;
         let mut start = 0;
-        for (end, found) in record.bytes().chain([byte]).enumerate() {
-            if found == byte || (spaces && found == b'\t') {
-                if !spaces || end > start {
-                    self.spans.push(start..end);
-                }
-                start = end + 1;
+        let other = if spaces { b'\t' } else { byte };
+        let ends = record.bytes().positions(|found| found == byte || found == other);
+        ends.chain([record.len()]).for_each(|end| {
+            if !spaces || end > start {
+                self.spans.push(start..end);
             }
-        }
+            start = end + 1;
+        });
         true
     }
 
@@ -121,11 +122,24 @@ impl Cells {
 
     /// Empty beyond the last cell.
     pub fn get(&self, index: usize) -> &str {
-        self.spans.get(index).map_or("", |span| self.text[span.clone()].trim())
+        let cell = self.spans.get(index).map_or("", |span| &self.text[span.clone()]);
+        // Most cells need no trimming, and this runs for each of millions.
+        let bare = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_graphic);
+        if bare(cell.as_bytes().first()) && bare(cell.as_bytes().last()) {
+            cell
+        } else {
+            cell.trim()
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         (0..self.count()).map(|index| self.get(index))
+    }
+
+    /// Whether a spreadsheet has summed the rows above in this one.
+    pub fn is_total(&self) -> bool {
+        let words = ["total", "totals", "sum", "subtotal", "grand total"];
+        self.iter().any(|cell| words.iter().any(|word| cell.eq_ignore_ascii_case(word)))
     }
 
     /// Fails if there is anything to the right of the header's last column.

@@ -8,6 +8,9 @@ use crate::model::Micros;
 /// Tools derive their columns from one timing, but not all in double precision.
 const ARITHMETIC_SLACK: f64 = 1e-4;
 
+/// A week, which is also the limit on the command line.
+pub const LONGEST: Micros = Micros(7.0 * 24.0 * 3600e6);
+
 /// In microseconds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Estimate {
@@ -26,7 +29,7 @@ impl Estimate {
     }
 
     pub fn is_positive(self) -> bool {
-        self.value > 0.0 && self.value.is_finite() && self.margin.is_finite()
+        self.value > 0.0 && self.value <= LONGEST.0 && (0.0..=LONGEST.0).contains(&self.margin)
     }
 
     /// Rounding is uniform over the margin on either side.
@@ -38,7 +41,7 @@ impl Estimate {
     /// takes the more precise of the two. `None` if they contradict each other.
     pub fn confirmed(self, readings: &[Estimate]) -> Option<Estimate> {
         let mut usable = readings.iter().filter(|reading| reading.is_positive()).peekable();
-        if usable.peek().is_none() {
+        if !self.is_positive() || usable.peek().is_none() {
             return Some(self);
         }
         let mut agreeing = usable.filter(|other| {

@@ -7,11 +7,14 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::cells::Separator;
 use crate::{Bytes, Error, Result};
 
 /// The most text in one file, after gunzip.
 pub const FILE_LIMIT: Bytes = Bytes::mib(2048);
 pub const LINE_LIMIT: Bytes = Bytes::mib(1);
+/// As rows they take 2 GB of memory.
+const MOST_LINES: usize = 30_000_000;
 
 const CLOCK: &str = r"\d\d?:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d| UTC)?";
 const DAY: &str = r"(?:\d{4}[-/]\d\d[-/]\d\d[T _]|(?:[A-Z][a-z]{2} )?[A-Z][a-z]{2} +\d\d? )";
@@ -49,14 +52,26 @@ impl<'a> Line<'a> {
 
     /// The line as the benchmark printed it.
     pub fn text(&self) -> &str {
-        let text = self.text.get_or_init(|| match self.raw.contains(['<', '\x1b']) {
-            true => TAG.replace_all(self.raw, ""),
-            false => self.raw.into(),
+        let text = self.text.get_or_init(|| {
+            let tagged = self.raw.contains(['<', '\x1b']);
+            let text = if tagged { TAG.replace_all(self.raw, "") } else { self.raw.into() };
+            // Text copied from a web page or a mail has no-break spaces.
+            if text.is_ascii() { text } else { text.replace(['\u{a0}', '\u{202f}'], " ").into() }
         });
         if !text.contains([':', '[', '>']) {
             return text;
         }
         &text[PREFIX.find(text).map_or(0, |prefix| prefix.end())..]
+    }
+
+    pub fn is_prefixed(&self) -> bool {
+        self.text().chars().count() != self.raw.chars().count()
+    }
+
+    /// The line as a row of named columns. Unless their header had a prefix too, what looks like
+    /// one is a first cell that holds a date or a name.
+    pub fn as_row(&self, prefixed_header: bool, separator: Separator) -> &str {
+        if prefixed_header || separator == Separator::Spaces { self.text() } else { self.raw }
     }
 }
 
@@ -66,6 +81,21 @@ pub fn check_length(length: u64) -> Result<()> {
     }
     let problem = format!("it holds more than {FILE_LIMIT}, the limit for a log");
     Err(Error::new(problem, "split it into several files"))
+}
+
+fn check_line(length: usize, number: usize) -> Result<()> {
+    let problem = if length as u64 > LINE_LIMIT.0 {
+        format!("the line is longer than {LINE_LIMIT}")
+    } else if number > MOST_LINES && length > 0 {
+        format!("there are more than {MOST_LINES} lines")
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(
+        format!("{problem}, the limit for a log"),
+        "check that it is the file you meant, or split it",
+    )
+    .at_line(number))
 }
 
 pub fn unreadable(error: io::Error) -> Error {
@@ -86,10 +116,7 @@ pub fn for_each(text: impl Read, mut visit: impl FnMut(&Line) -> Result<()>) -> 
         text.consume(used);
         length += used as u64;
         check_length(length)?;
-        if line.len() as u64 > LINE_LIMIT.0 {
-            let problem = format!("the line is longer than {LINE_LIMIT}, the limit for a log");
-            return Err(Error::new(problem, "check that it is the file you meant").at_line(number));
-        }
+        check_line(line.len(), number)?;
         let rest_of_crlf = after_return && ending == b'\n' && line.is_empty();
         after_return = ending == b'\r';
         if (stop.is_some() && !rest_of_crlf) || (at_end && !line.is_empty()) {

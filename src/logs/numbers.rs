@@ -17,7 +17,8 @@ impl Printed {
     /// Reads C's notation, `nan` and `inf` included.
     pub fn parse(text: &str) -> Option<Printed> {
         let value = text.parse().ok()?;
-        let (digits, exponent) = text.split_once(['e', 'E']).unwrap_or((text, ""));
+        let mark = text.bytes().position(|byte| byte.eq_ignore_ascii_case(&b'e'));
+        let (digits, exponent) = mark.map_or((text, ""), |mark| (&text[..mark], &text[mark + 1..]));
         let decimals = digits.bytes().rev().position(|byte| byte == b'.').unwrap_or(0);
         let last_digit = exponent.parse().unwrap_or(0i32).saturating_sub(decimals as i32);
         Some(Printed { value, last_digit })
@@ -30,79 +31,93 @@ pub enum DecimalMark {
     Comma,
 }
 
-const LARGEST_SIZE: Bytes = Bytes::mib(1 << 20);
+pub const LARGEST_SIZE: Bytes = Bytes::mib(1 << 20);
 
 const GROUP_SPACES: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 
 /// Reads the numbers of one table, and learns from them which mark separates its decimals.
 pub struct Notation {
-    known: Option<DecimalMark>,
-    /// The first number that could be read in two ways, whose mark was taken for the decimal one.
+    given: Option<DecimalMark>,
+    /// The marks of the numbers that can be read in one way only.
+    seen: Vec<DecimalMark>,
+    /// The first number that could be read in two ways, and the decimal mark it was read with.
     assumed: Option<(DecimalMark, String)>,
-    /// The mark that needs no evidence.
-    usual: DecimalMark,
+    /// Whether a comma before three digits is decimal without further evidence.
+    semicolons: bool,
 }
 
 impl Notation {
-    pub fn new(known: Option<DecimalMark>, separator: Separator) -> Notation {
-        let semicolons = separator == Separator::Byte(b';');
-        let usual = if semicolons { DecimalMark::Comma } else { DecimalMark::Point };
-        Notation { known, assumed: None, usual }
+    pub fn new(given: Option<DecimalMark>, separator: Separator) -> Notation {
+        Notation {
+            given,
+            seen: Vec::new(),
+            assumed: None,
+            semicolons: separator == Separator::Byte(b';'),
+        }
     }
 
     /// `None` if the cell is no number.
     pub fn number(&mut self, cell: &str) -> Result<Option<Printed>> {
-        if (self.known == Some(DecimalMark::Point) || !cell.contains('.'))
+        let points =
+            self.given.map_or(self.seen == [DecimalMark::Point], |mark| mark == DecimalMark::Point);
+        if (points || !cell.contains('.'))
             && let Some(number) = Printed::parse(cell)
         {
             return Ok(Some(number));
         }
-        let cell = without_spaces(cell);
-        let (mark, number) = match (readings(&cell), self.known) {
-            ([None, None], _) => return Ok(None),
-            ([Some(point), Some(comma)], _) if point == comma => return Ok(Some(point)),
-            ([Some(number), _], Some(DecimalMark::Point))
-            | ([_, Some(number)], Some(DecimalMark::Comma)) => return Ok(Some(number)),
-            ([Some(point), Some(comma)], _) => return self.assume(&cell, point, comma).map(Some),
-            ([Some(number), None], _) => (DecimalMark::Point, number),
-            ([None, Some(number)], _) => (DecimalMark::Comma, number),
+        let (mark, number) = match readings(&without_spaces(cell)) {
+            [None, None] => return Ok(None),
+            [Some(point), Some(comma)] if point == comma => return Ok(Some(point)),
+            [Some(point), Some(comma)] => {
+                return Ok(Some(if self.choose(cell)? == DecimalMark::Point {
+                    point
+                } else {
+                    comma
+                }));
+            }
+            [Some(number), None] => (DecimalMark::Point, number),
+            [None, Some(number)] => (DecimalMark::Comma, number),
         };
-        if self.known.is_some() {
-            let problem = format!("`{cell}` has another decimal mark than the rest of the table");
-            return Err(Error::new(problem, "write all numbers with the same mark"));
+        if !self.seen.contains(&mark) {
+            self.seen.push(mark);
         }
-        self.known = Some(mark);
-        self.check_assumption(mark)?;
-        Ok(Some(number))
+        self.check_assumption(mark).map(|()| Some(number))
     }
 
-    fn assume(&mut self, cell: &str, point: Printed, comma: Printed) -> Result<Printed> {
-        let (mark, number) = match cell.contains('.') {
-            true => (DecimalMark::Point, point),
-            false => (DecimalMark::Comma, comma),
+    /// The decimal mark for a number such as 1,234.
+    fn choose(&mut self, cell: &str) -> Result<DecimalMark> {
+        let mark = match (self.given, &self.seen[..]) {
+            (Some(mark), _) => return Ok(mark),
+            (None, [mark]) => *mark,
+            (None, []) if cell.contains('.') => DecimalMark::Point,
+            (None, []) => DecimalMark::Comma,
+            (None, _) => return Err(ambiguous(cell)),
         };
-        self.check_assumption(mark)?;
         self.assumed.get_or_insert_with(|| (mark, cell.into()));
-        Ok(number)
+        self.check_assumption(mark).map(|()| mark)
     }
 
     fn check_assumption(&self, actual: DecimalMark) -> Result<()> {
         match &self.assumed {
-            Some((mark, cell)) if *mark != actual => Err(Error::new(
-                format!("the mark in `{cell}` may separate decimals or thousands"),
-                "give --decimal-mark point or --decimal-mark comma",
-            )),
+            Some((mark, cell)) if *mark != actual => Err(ambiguous(cell)),
             _ => Ok(()),
         }
     }
 
     /// Fails if the table never settled what a comma means.
     pub fn finish(&self) -> Result<()> {
-        match (&self.assumed, self.known) {
-            (Some((DecimalMark::Comma, _)), None) => self.check_assumption(self.usual),
-            _ => Ok(()),
+        match self.seen.is_empty() && !self.semicolons {
+            true => self.check_assumption(DecimalMark::Point),
+            false => Ok(()),
         }
     }
+}
+
+fn ambiguous(cell: &str) -> Error {
+    Error::new(
+        format!("the mark in `{cell}` may separate decimals or thousands"),
+        "give --decimal-mark point or --decimal-mark comma",
+    )
 }
 
 /// A count, in which a mark before three digits can only separate thousands.
@@ -188,12 +203,13 @@ mod tests {
         assert_eq!(column(&["1.5", "1,234", "1,234.5"]), Ok(vec![1.5, 1234.0, 1234.5]));
         assert_eq!(column(&["1,5", "1.234", "1 234,5"]), Ok(vec![1.5, 1234.0, 1234.5]));
         assert_eq!(column(&["1,234", "0,125"]), Ok(vec![1.234, 0.125]));
+        assert_eq!(column(&["1.5", "2,5"]), Ok(vec![1.5, 2.5]));
         assert_eq!(column(&["1.234", "7"]), Ok(vec![1.234, 7.0]));
     }
 
     #[test]
-    fn open_or_mixed_marks_are_refused() {
-        for cells in [&["1,234", "7"][..], &["1,234", "1.5"], &["1.5", "2,5"]] {
+    fn marks_that_stay_open_are_refused() {
+        for cells in [&["1,234", "7"][..], &["1,234", "1.5"], &["1.5", "2,5", "1,234"]] {
             assert!(column(cells).is_err(), "{cells:?}");
         }
     }

@@ -3,6 +3,7 @@
 use super::estimate::Estimate;
 use super::findings::Findings;
 use super::lines::Line;
+use super::numbers::LARGEST_SIZE;
 use crate::Bytes;
 use crate::measurements::{Ack, Pattern, Point, Row, Series};
 use crate::model::Micros;
@@ -67,18 +68,20 @@ impl Timings {
     }
 
     pub fn push(&mut self, size: Bytes, time: Estimate, line: &Line, findings: &mut Findings) {
-        if time.is_positive() {
+        if size > LARGEST_SIZE {
+            findings.warn(line.number, &format!("a size above {LARGEST_SIZE} is left out"));
+        } else if time.is_positive() {
             let row = Row::new(Point { size, ..self.point }, Micros(time.value));
             self.rows.push(Row { error: time.standard_error(), ..row });
         } else if size > Bytes::ZERO || time.value < 0.0 {
-            findings.warn(line.number, "a value that is negative, zero or nan is left out");
+            findings.warn(line.number, "a time that is negative, zero, nan or endless is left out");
         }
     }
 
     /// Pushes `time`, or the redundant column if that agrees and is more precise.
     pub fn push_confirmed(&mut self, reading: &Reading, line: &Line, findings: &mut Findings) {
         let confirmed = reading.time.confirmed(&reading.redundant);
-        if confirmed.is_none() && reading.time.is_positive() {
+        if confirmed.is_none() {
             let text = "the bandwidth does not follow from the row's time or message rate, and is \
                         ignored; check that the log is as the tool wrote it";
             findings.warn(line.number, text);

@@ -52,5 +52,6 @@ pub fn all(options: &Options) -> Vec<Box<dyn Format + '_>> {
 
 /// The pattern's first group, if the line matches.
 fn captured<T: FromStr>(pattern: &Regex, line: &Line) -> Option<T> {
-    pattern.captures(line.text())?[1].parse().ok()
+    // Few lines match, and asking only that is far cheaper.
+    pattern.is_match(line.text()).then(|| pattern.captures(line.text()))??[1].parse().ok()
 }

@@ -76,6 +76,12 @@ impl OpenTable for Samples {
         if !call.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("MPI_"))
             || call.contains(' ')
         {
+            // A reply to a send that is past reading must not pass for a late receive.
+            if let Some(size) =
+                numbers::size(self.cells.get(1), Bytes(1)).filter(|_| self.cells.count() == 4)
+            {
+                self.send = Some((size, Estimate { value: f64::NAN, margin: 0.0 }));
+            }
             return Ok(Verdict::Passed);
         }
         if !line.ended && !self.is_whole() {

@@ -21,6 +21,9 @@ fn units_come_from_the_header() {
         "Size,Latency\nbytes,us\n1024,2\n2048,\"2,5\"\n",
         "msg_size,bandwidth_mb_s\n0,0\n1024,512\n2048,819.2\n",
         "Size,Throughput (Gbps)\n1 KiB,4.096\n2 KiB,6.5536\n",
+        "when\tsize\tus\tround\n2025-01-01 10:00:00\t1024\t2\t1\n2025-01-01 10:00:01\t2048\t2.5\t1\n",
+        "host,size,us\na,1024,2\na,2048,2.5\nTotal,3072,4.5\n",
+        "Size,\"Latency\n(us)\"\n1024,2\n2048,2.5\n",
         "size,time (us)\n1024,2 us\n2048,2500 ns\n4096,n/a\n",
     ] {
         let logs = read(table);

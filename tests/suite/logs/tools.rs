@@ -131,6 +131,13 @@ fn a_reply_without_its_send_is_no_late_receive() {
     let logs = read(fixture("simgrid_pingpong.csv").split_once('\n').unwrap().1);
     assert_eq!((logs.series.len(), logs.series[0].rows.len()), (1, 3));
     assert_warned(&logs, "half of a ping-pong");
+    let damaged = ["512", "4096"].iter().fold(fixture("simgrid_pingpong.csv"), |log, size| {
+        log.replace(&format!("MPI_Send,{size}"), &format!("?,{size}"))
+    });
+    assert_eq!(
+        read(damaged).series.iter().map(|series| series.rows.len()).collect::<Vec<_>>(),
+        [2]
+    );
 }
 
 #[test]

@@ -29,7 +29,8 @@ fn every_format_survives_every_wrapping() {
             log.lines().map(|line| format!("{before}{line}\n{after}")).join("")
         };
         let utf16 = format!("\u{feff}{log}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-        let wrapped: [Vec<u8>; 11] = [
+        let wrapped: [Vec<u8>; 12] = [
+            log.replace(' ', "\u{a0}").into(),
             gzip(log.as_bytes()),
             utf16,
             log.replace('\n', "\r\n").into(),
@@ -79,6 +80,32 @@ fn a_log_cut_at_any_byte_gives_no_wrong_time() {
                 let known =
                     whole.iter().any(|row| row.0 == size && (row.1 / time - 1.0).abs() < 0.003);
                 assert!(known, "{name} cut at {cut}: {size} B in {time} us");
+            }
+        }
+    }
+}
+
+#[test]
+fn no_number_however_odd_causes_a_panic_or_an_impossible_row() {
+    let number = regex::Regex::new(r"\d[\d.e-]*").unwrap();
+    let odd = ["0", "-1", "inf", "nan", "1e300", "1e-300", "4294967295", "18446744073709551615"];
+    for (name, log) in fixtures() {
+        for (found, odd) in number.find_iter(&log).step_by(5).cartesian_product(odd) {
+            let Ok(logs) = try_read([&log[..found.start()], odd, &log[found.end()..]].concat())
+            else {
+                continue;
+            };
+            for row in logs::classes::group(logs.series)
+                .iter()
+                .flat_map(|g| &g.series)
+                .flat_map(|s| &s.rows)
+            {
+                let possible =
+                    (0.0..1e12).contains(&row.time.0) && (0.0..1e12).contains(&row.error.0);
+                assert!(
+                    possible && row.point.size.0 <= 1 << 40,
+                    "{name}, {odd} for {found:?}: {row:?}"
+                );
             }
         }
     }

@@ -25,9 +25,11 @@ pub struct Plain<'a> {
     quoted: String,
 }
 
+#[derive(Default)]
 struct Candidate {
     line: usize,
     text: String,
+    prefixed: bool,
     units: Option<String>,
 }
 
@@ -49,29 +51,36 @@ impl Plain<'_> {
     }
 
     fn open(&self, line: &Line, row_start: &str) -> Opening {
-        let record = format!("{row_start}{}", line.text());
-        let splits = SEPARATORS.map(|separator| Cells::of(&record, separator));
-        let rows = splits.iter().filter(|row| rows::may_be_row(row));
-        let open = |row: &Cells, layout, header: &str, top: usize| {
-            let title = self.collective.as_ref().filter(|title| title.0 + REACH >= top);
-            let collective = title.map(|title| title.1.clone());
-            let above =
-                rows::Above { header: header.into(), collective, row_start: row_start.into() };
+        let rows = |prefixed: bool| {
+            let split = move |separator| {
+                Cells::of(&format!("{row_start}{}", line.as_row(prefixed, separator)), separator)
+            };
+            SEPARATORS.into_iter().map(split).filter(rows::may_be_row)
+        };
+        let open = |row: Cells, layout, header: &Candidate| {
+            let title = self.collective.as_ref().filter(|title| title.0 + REACH >= header.line);
+            let above = rows::Above {
+                header: header.text.clone(),
+                prefixed: header.prefixed,
+                collective: title.map(|title| title.1.clone()),
+                row_start: row_start.into(),
+            };
             rows::open(line, row.separator, layout, above, self.options)
         };
         for candidate in self.candidates.iter().rev() {
-            for row in rows.clone() {
-                if let Some(layout) = self.layout_under(candidate, row)? {
-                    return open(row, layout, &candidate.text, candidate.line);
+            for row in rows(candidate.prefixed) {
+                if let Some(layout) = self.layout_under(candidate, &row)? {
+                    return open(row, layout, candidate);
                 }
             }
         }
         let Some(layout) = Layout::without_header(self.options) else { return Ok(None) };
-        let fits = |row: &&Cells| {
+        let fits = |row: &Cells| {
             numbers::size(row.get(layout.size), layout.size_unit).is_some()
                 && numbers::is_number(row.get(layout.value))
         };
-        rows.clone().find(fits).map_or(Ok(None), |row| open(row, layout, "", line.number))
+        let no_header = Candidate { line: line.number, prefixed: true, ..Candidate::default() };
+        rows(true).find(fits).map_or(Ok(None), |row| open(row, layout, &no_header))
     }
 
     /// The earlier lines of the record that this line ends, if it closes their quote.
@@ -106,11 +115,21 @@ impl Format for Plain<'_> {
         }
         if let Some(above) = self.candidates.last_mut().filter(|_| is_units(&text)) {
             above.units = Some(text);
-        } else if may_be_header(&text, self.options) {
-            self.candidates.push(Candidate { line: line.number, text, units: None });
+        } else if may_be_header(&text, self.options) && !is_report(&text) {
+            self.candidates.push(Candidate {
+                line: line.number,
+                text,
+                prefixed: line.is_prefixed(),
+                units: None,
+            });
         }
         Ok(None)
     }
+}
+
+/// Whether the line has a fraction in it, as a program's reports do and names of columns do not.
+fn is_report(text: &str) -> bool {
+    pattern!(r"(?:^|[\s=:])-?\d+\.\d+(?:e[+-]?\d+)?(?:\s|$)").is_match(text)
 }
 
 /// Whether the line is a row of units, which belongs to the names above it.

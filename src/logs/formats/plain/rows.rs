@@ -21,6 +21,7 @@ const BANDWIDTH_TOLERANCE: f64 = 0.08;
 /// What stands above the first row.
 pub struct Above {
     pub header: String,
+    pub prefixed: bool,
     pub collective: Option<String>,
     /// The first lines of the row itself, if a quoted cell spans several.
     pub row_start: String,
@@ -187,7 +188,7 @@ impl Rows {
 
 impl OpenTable for Rows {
     fn take(&mut self, line: &Line, findings: &mut Findings) -> Result<Verdict> {
-        if !self.cells.read(line.text())? {
+        if !self.cells.read(line.as_row(self.above.prefixed, self.cells.separator))? {
             return Ok(Verdict::Taken);
         }
         let size = self.cells.get(self.layout.size);
@@ -203,6 +204,8 @@ impl OpenTable for Rows {
             || (spaced && !may_be_row(&self.cells) && self.cells.count() > 2)
         {
             return Ok(Verdict::Passed);
+        } else if self.cells.is_total() {
+            findings.warn(line.number, "a total is no measurement, and is left out");
         } else if short && spaced {
             findings.warn(line.number, "the row lacks a cell, and is left out");
         } else {

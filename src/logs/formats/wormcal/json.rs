@@ -49,7 +49,7 @@ impl Rows {
             other => other.to_string(),
         };
         let cells: Vec<_> = object.values().map(cell).collect();
-        self.records.push(|column| layout.index(column).map_or("", |index| &cells[index]))
+        self.records.push(&layout.record(|index| &cells[index]))
     }
 }
 

@@ -23,7 +23,7 @@ impl Format for Wormcal<'_> {
             layout: layout.checked()?,
             first_line: line.number,
             width: cells.count(),
-            prefixed: line.text() != line.raw,
+            prefixed: line.is_prefixed(),
             cells,
             records: Records::new(notation),
         })))
@@ -45,7 +45,7 @@ struct Rows {
     layout: Layout,
     first_line: usize,
     width: usize,
-    /// Only then is a prefix taken off the rows, where it could as well be the start of a name.
+
     prefixed: bool,
     cells: Cells,
     records: Records,
@@ -53,23 +53,23 @@ struct Rows {
 
 impl OpenTable for Rows {
     fn take(&mut self, line: &Line, findings: &mut Findings) -> Result<Verdict> {
-        let text = if self.prefixed { line.text() } else { line.raw };
+        let text = line.as_row(self.prefixed, self.cells.separator);
         if line.number == self.first_line || text.starts_with("# ") || !self.cells.read(text)? {
             return Ok(if text.starts_with('#') { Verdict::Passed } else { Verdict::Taken });
         }
         let (cells, layout) = (&self.cells, &self.layout);
         let aligned = cells.separator == Separator::Spaces;
-        let cell = |column| match layout.index(column).map_or("", |index| cells.get(index)) {
+        let record = layout.record(|index| match cells.get(index) {
             "-" if aligned => "",
             cell => cell,
-        };
+        });
         let unversioned = layout.index(Column::FormatVersion) == Some(self.width - 1)
-            && cell(Column::FormatVersion).is_empty();
+            && record[Column::FormatVersion].is_empty();
         if !line.ended && (cells.count() < self.width || unversioned) && !text.trim().is_empty() {
             findings.warn(line.number, CUT_SHORT);
             return Ok(Verdict::Taken);
         }
-        if !Records::is_row(cell) {
+        if !record.has_pattern() && (!record.has_figures() || cells.is_total()) {
             if header(line).is_some() {
                 return Ok(Verdict::Ended);
             }
@@ -79,7 +79,7 @@ impl OpenTable for Rows {
             return Ok(Verdict::Passed);
         }
         cells.check_width(self.width)?;
-        self.records.push(cell)?;
+        self.records.push(&record)?;
         Ok(Verdict::Taken)
     }
 

@@ -1,11 +1,13 @@
 //! From named cells to rows, and from rows to series.
 
 use std::collections::HashMap;
+use std::ops::Index;
 use std::str::FromStr;
 
 use itertools::Itertools;
 use strum::EnumCount;
 
+use crate::logs::estimate::LONGEST;
 use crate::logs::findings::Findings;
 use crate::logs::numbers::{Notation, whole};
 use crate::measurements::{FORMAT_VERSION, Pattern, Point, Row, Series};
@@ -42,9 +44,6 @@ const REQUIRED: [Column; 3] = [Column::Pattern, Column::SizeBytes, Column::TimeU
 const IDENTITY: [Column; 6] =
     [Column::Series, Column::Role, Column::Class, Column::From, Column::To, Column::Pairs];
 
-/// A week, which is also the limit on the command line.
-const LONGEST: Micros = Micros(7.0 * 24.0 * 3600e6);
-
 /// Where each column is.
 pub struct Layout {
     indices: [Option<usize>; Column::COUNT],
@@ -78,53 +77,71 @@ impl Layout {
     pub fn index(&self, column: Column) -> Option<usize> {
         self.indices[column as usize]
     }
+
+    pub fn record<'a>(&self, cell: impl Fn(usize) -> &'a str) -> Record<'a> {
+        Record(self.indices.map(|index| index.map_or("", &cell)))
+    }
+}
+
+/// The cell of each column, empty if there is none.
+pub struct Record<'a>([&'a str; Column::COUNT]);
+
+impl Record<'_> {
+    pub fn has_pattern(&self) -> bool {
+        Pattern::from_str(&self[Column::Pattern]).is_ok()
+    }
+
+    /// Whether it is meant as a row, be its pattern right or wrong.
+    pub fn has_figures(&self) -> bool {
+        whole(&self[Column::SizeBytes]).is_some() && !self[Column::TimeUs].is_empty()
+    }
+}
+
+impl Index<Column> for Record<'_> {
+    type Output = str;
+    fn index(&self, column: Column) -> &str {
+        self.0[column as usize]
+    }
 }
 
 pub struct Records {
     notation: Notation,
     series: Vec<Series>,
-    by_identity: HashMap<String, usize>,
-    /// Kept only to spare an allocation for each row.
-    identity: String,
+    by_identity: HashMap<[String; IDENTITY.len()], usize>,
+    /// The identity of the previous row, which most rows share, and the index of its series.
+    latest: Option<([String; IDENTITY.len()], usize)>,
 }
 
 impl Records {
     pub fn new(notation: Notation) -> Records {
-        Records {
-            notation,
-            series: Vec::new(),
-            by_identity: HashMap::new(),
-            identity: String::new(),
-        }
+        Records { notation, series: Vec::new(), by_identity: HashMap::new(), latest: None }
     }
 
-    /// Whether the cells are meant as a row, right or wrong, and are not a remark or a total.
-    pub fn is_row<'a>(cell: impl Fn(Column) -> &'a str) -> bool {
-        Pattern::from_str(cell(Column::Pattern)).is_ok()
-            || (!cell(Column::Pattern).is_empty() || !cell(Column::TimeUs).is_empty())
-                && whole(cell(Column::SizeBytes)).is_some()
-    }
-
-    pub fn push<'a>(&mut self, cell: impl Fn(Column) -> &'a str + Copy) -> Result<()> {
-        let version = count(cell, Column::FormatVersion, 1)?.unwrap_or(FORMAT_VERSION);
+    pub fn push(&mut self, record: &Record) -> Result<()> {
+        let version = count(record, Column::FormatVersion, 1)?.unwrap_or(FORMAT_VERSION);
         if version > FORMAT_VERSION {
             let problem =
                 format!("the format is version {version}, and this wormcal reads {FORMAT_VERSION}");
             return Err(Error::new(problem, "upgrade wormcal"));
         }
-        let row = self.row(cell)?;
-        self.identity.clear();
-        self.identity.extend(IDENTITY.iter().flat_map(|&column| [cell(column), "\0"]));
-        let index = match self.by_identity.get(&self.identity) {
-            Some(&index) => index,
-            None => {
-                self.series.push(series(cell)?);
-                self.by_identity.insert(self.identity.clone(), self.series.len() - 1);
-                self.series.len() - 1
-            }
-        };
+        let row = self.row(record)?;
+        let index = self.series_of(record)?;
         self.series[index].rows.push(row);
         Ok(())
+    }
+
+    fn series_of(&mut self, record: &Record) -> Result<usize> {
+        let identity = IDENTITY.map(|column| &record[column]);
+        if let Some((_, index)) = self.latest.as_ref().filter(|latest| latest.0 == identity) {
+            return Ok(*index);
+        }
+        let identity = identity.map(String::from);
+        let index = *self.by_identity.entry(identity.clone()).or_insert(self.series.len());
+        if index == self.series.len() {
+            self.series.push(series(record)?);
+        }
+        self.latest = Some((identity, index));
+        Ok(index)
     }
 
     pub fn finish(self, findings: &mut Findings) -> Result<()> {
@@ -133,79 +150,72 @@ impl Records {
         Ok(())
     }
 
-    fn row<'a>(&mut self, cell: impl Fn(Column) -> &'a str + Copy) -> Result<Row> {
-        if let Some(&column) = REQUIRED.iter().find(|&&column| cell(column).is_empty()) {
+    fn row(&mut self, record: &Record) -> Result<Row> {
+        if let Some(&column) = REQUIRED.iter().find(|&&column| record[column].is_empty()) {
             return Err(Error::new(format!("{column} is empty"), "fill it in, or remove the row"));
         }
-        let size = whole(cell(Column::SizeBytes));
-        let delay = self.time(cell, Column::DelayUs)?;
-        let asked = self.time(cell, Column::AskedDelayUs)?;
+        let size = whole(&record[Column::SizeBytes]);
+        let delay = self.time(record, Column::DelayUs)?;
+        let asked = self.time(record, Column::AskedDelayUs)?;
         let point = Point {
-            pattern: word(cell, Column::Pattern, "a pattern such as pingpong or stream")?,
-            size: Bytes(size.ok_or_else(|| invalid(cell, Column::SizeBytes, "a whole number"))?),
-            ack: word(cell, Column::Ack, "each or end")?,
-            window: count(cell, Column::Window, 1)?.unwrap_or(1),
-            peers: count(cell, Column::Peers, 1)?.unwrap_or(1),
+            pattern: word(record, Column::Pattern, "a pattern such as pingpong or stream")?,
+            size: Bytes(size.ok_or_else(|| invalid(record, Column::SizeBytes, "a whole number"))?),
+            ack: word(record, Column::Ack, "each or end")?,
+            window: count(record, Column::Window, 1)?.unwrap_or(1),
+            peers: count(record, Column::Peers, 1)?.unwrap_or(1),
             delay: asked.or(delay).unwrap_or_default().into(),
         };
         Ok(Row {
             point,
-            time: self.time(cell, Column::TimeUs)?.unwrap_or_default(),
+            time: self.time(record, Column::TimeUs)?.unwrap_or_default(),
             delay: delay.or(asked).unwrap_or_default(),
-            error: self.time(cell, Column::ErrorUs)?.unwrap_or_default(),
-            round: count(cell, Column::Round, 0)?.unwrap_or(0),
-            sender: count(cell, Column::Sender, 0)?.unwrap_or(0),
+            error: self.time(record, Column::ErrorUs)?.unwrap_or_default(),
+            round: count(record, Column::Round, 0)?.unwrap_or(0),
+            sender: count(record, Column::Sender, 0)?.unwrap_or(0),
         })
     }
 
-    fn time<'a>(
-        &mut self,
-        cell: impl Fn(Column) -> &'a str,
-        column: Column,
-    ) -> Result<Option<Micros>> {
-        if cell(column).is_empty() {
+    fn time(&mut self, record: &Record, column: Column) -> Result<Option<Micros>> {
+        if record[column].is_empty() {
             return Ok(None);
         }
-        match self.notation.number(cell(column))? {
+        match self.notation.number(&record[column])? {
             Some(time) if (0.0..=LONGEST.0).contains(&time.value) => Ok(Some(Micros(time.value))),
-            _ => Err(invalid(cell, column, "a number of microseconds between 0 and a week")),
+            _ => Err(invalid(record, column, "a number of microseconds between 0 and a week")),
         }
     }
 }
 
-fn series<'a>(cell: impl Fn(Column) -> &'a str + Copy) -> Result<Series> {
-    let text = |column| Some(plain_text(cell(column)).to_owned()).filter(|text| !text.is_empty());
+fn series(record: &Record) -> Result<Series> {
+    let text =
+        |column| Some(plain_text(&record[column]).to_owned()).filter(|text| !text.is_empty());
     Ok(Series {
         name: text(Column::Series).unwrap_or_default(),
-        role: word(cell, Column::Role, "fit, check, scout or survey")?,
+        role: word(record, Column::Role, "fit, check, scout or survey")?,
         class: text(Column::Class),
         ends: text(Column::From).zip(text(Column::To)).map(Into::into),
-        pairs: count(cell, Column::Pairs, 1)?.filter(|&pairs| pairs > 1),
+        pairs: count(record, Column::Pairs, 1)?.filter(|&pairs| pairs > 1),
         rows: Vec::new(),
     })
 }
 
-fn word<'a, T: FromStr + Default>(
-    cell: impl Fn(Column) -> &'a str,
-    column: Column,
-    expected: &str,
-) -> Result<T> {
-    match cell(column) {
+fn word<T: FromStr + Default>(record: &Record, column: Column, expected: &str) -> Result<T> {
+    match &record[column] {
         "" => Ok(T::default()),
-        text => text.parse().map_err(|_| invalid(cell, column, expected)),
+        text => text.parse().map_err(|_| invalid(record, column, expected)),
     }
 }
 
-fn count<'a>(cell: impl Fn(Column) -> &'a str, column: Column, least: u32) -> Result<Option<u32>> {
-    if cell(column).is_empty() {
+fn count(record: &Record, column: Column, least: u32) -> Result<Option<u32>> {
+    if record[column].is_empty() {
         return Ok(None);
     }
-    match whole(cell(column)).and_then(|count| u32::try_from(count).ok()) {
+    match whole(&record[column]).and_then(|count| u32::try_from(count).ok()) {
         Some(count) if count >= least => Ok(Some(count)),
-        _ => Err(invalid(cell, column, &format!("a whole number of {least} or more"))),
+        _ => Err(invalid(record, column, &format!("a whole number of {least} or more"))),
     }
 }
 
-fn invalid<'a>(cell: impl Fn(Column) -> &'a str, column: Column, expected: &str) -> Error {
-    Error::new(format!("{column} is `{:.40}`", cell(column)), format!("write {expected}"))
+fn invalid(record: &Record, column: Column, expected: &str) -> Error {
+    Error::new(format!("{column} is `{:.40}`", &record[column]), format!("write {expected}"))
 }

@@ -17,9 +17,19 @@ pub struct Channel {
 #[derive(Clone, Debug)]
 pub(super) struct Channels {
     pub all: Vec<Channel>,
+    /// Empty where every link has one lane, and so the same number as its channel.
     first_of_link: Vec<ChannelId>,
+    /// Indexed by host. Routing reads these for every packet, so they are kept close together.
+    pub attachments: Vec<Attachment>,
     /// For each switch, the channel at each port.
     inputs: Vec<Vec<ChannelId>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Attachment {
+    pub switch: SwitchId,
+    pub injection: ChannelId,
+    pub ejection: ChannelId,
 }
 
 impl Channels {
@@ -41,11 +51,21 @@ impl Channels {
                 ports.push(ChannelId(index as u32));
             }
         }
-        Channels { all, first_of_link, inputs }
+        let attach = |host| Attachment {
+            switch: graph.switch_of(host),
+            injection: first_of_link[graph.uplink(host).index()],
+            ejection: first_of_link[graph.uplink(host).reverse().index()],
+        };
+        let attachments = graph.hosts().map(attach).collect();
+        if lanes == 1 {
+            first_of_link.clear();
+        }
+        Channels { all, first_of_link, attachments, inputs }
     }
 
     pub fn of(&self, hop: Hop) -> ChannelId {
-        ChannelId(self.first_of_link[hop.link.index()].0 + u32::from(hop.lane))
+        let first = self.first_of_link.get(hop.link.index()).map_or(hop.link.0, |first| first.0);
+        ChannelId(first + u32::from(hop.lane))
     }
 
     pub fn inputs(&self, switch: SwitchId) -> &[ChannelId] {

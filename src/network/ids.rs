@@ -48,6 +48,12 @@ pub enum Node {
     Switch(SwitchId),
 }
 
+impl Default for Node {
+    fn default() -> Node {
+        Node::Host(HostId(0))
+    }
+}
+
 impl Node {
     pub fn switch(self) -> Option<SwitchId> {
         match self {

@@ -19,6 +19,8 @@ mod turns;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use itertools::iproduct;
+
 pub use channels::Channel;
 use channels::Channels;
 pub use graph::{Graph, Link};
@@ -31,6 +33,9 @@ pub use tables::Tables;
 use turns::Turns;
 
 use crate::{Error, Result};
+
+/// Looking an output up beats computing it while the table stays in the processor's cache.
+const MOST_KNOWN_OUTPUTS: u32 = 1 << 16;
 
 /// A wiring together with the routes that suit it.
 pub trait Topology {
@@ -69,6 +74,8 @@ pub struct Network {
     channels: Channels,
     turns: Turns,
     downstream_first: Vec<ChannelId>,
+    /// For a small network, the outputs by destination and then switch.
+    known_outputs: Vec<Option<ChannelId>>,
 }
 
 impl Network {
@@ -76,10 +83,16 @@ impl Network {
     pub fn new(graph: Graph, routing: Arc<dyn Routing>, pairs: &Pairs) -> Result<Network> {
         limits::check(&graph)?;
         let channels = Channels::new(&graph, routing.lanes());
-        let (turns, downstream_first) = Default::default();
-        let mut network = Network { graph, routing, channels, turns, downstream_first };
+        let (turns, downstream_first, known_outputs) = Default::default();
+        let mut network =
+            Network { graph, routing, channels, turns, downstream_first, known_outputs };
         network.turns = survey::turns(&network, pairs)?;
         network.downstream_first = dependencies::downstream_first(&network)?;
+        let graph = &network.graph;
+        if graph.host_count() * graph.switch_count() <= MOST_KNOWN_OUTPUTS {
+            let entries = iproduct!(graph.hosts(), graph.switches());
+            network.known_outputs = entries.map(|(to, at)| network.try_forward(at, to)).collect();
+        }
         Ok(network)
     }
 
@@ -122,24 +135,30 @@ impl Network {
 
     /// The channel from a host to its switch.
     pub fn injection(&self, host: HostId) -> ChannelId {
-        self.channels.of(self.graph.uplink(host).into())
+        self.channels.attachments[host.index()].injection
     }
 
     /// The channel from its switch to a host.
     pub fn ejection(&self, host: HostId) -> ChannelId {
-        self.channels.of(self.graph.uplink(host).reverse().into())
+        self.channels.attachments[host.index()].ejection
     }
 
     /// The output that a switch sends packets for `to` through.
     ///
     /// # Panics
     /// If there is none, which cannot be on the routes of the pairs that the network was made for.
+    #[inline]
     pub fn forward(&self, at: SwitchId, to: HostId) -> ChannelId {
-        self.try_forward(at, to).expect("the survey followed this route")
+        let known =
+            self.known_outputs.get(to.index() * self.graph.switch_count() as usize + at.index());
+        known
+            .copied()
+            .unwrap_or_else(|| self.try_forward(at, to))
+            .expect("the survey followed this route")
     }
 
     fn try_forward(&self, at: SwitchId, to: HostId) -> Option<ChannelId> {
-        if self.graph.switch_of(to) == at {
+        if self.channels.attachments[to.index()].switch == at {
             return Some(self.ejection(to));
         }
         Some(self.channels.of(self.routing.forward(at, to)?))

@@ -1,6 +1,9 @@
 //! The engine against times that can be worked out by hand.
 
+use std::collections::HashMap;
+
 use itertools::{Itertools, iproduct};
+use proptest::prelude::*;
 use wormcal::calibration::Calibration;
 use wormcal::model::{Arbitration, Machine};
 use wormcal::network::{HostId, Network};
@@ -10,7 +13,7 @@ use wormcal::{Bytes, Time};
 use crate::support::assert_close;
 
 /// A machine from the lines of its `[switch]`, `[[class]]` and `[class.costs]`, separated by `;`.
-pub fn machine(switch: &str, class: &str, costs: &str) -> Machine {
+fn machine(switch: &str, class: &str, costs: &str) -> Machine {
     let text = format!("version = 1;[switch];{switch};[[class]];{class};[class.costs];{costs}");
     let calibration = Calibration::parse(&text.replace(';', "\n")).unwrap();
     calibration.machine(&calibration.classes[0])
@@ -19,7 +22,7 @@ pub fn machine(switch: &str, class: &str, costs: &str) -> Machine {
 const WIRE: &str = "wire_ns_per_byte = 1";
 
 /// Submits `(from, to, bytes)` at time 0, and returns each one's index and time in ns as delivered.
-pub fn deliveries(mut engine: Engine, messages: &[(u32, u32, u64)]) -> Vec<(usize, f64)> {
+fn deliveries(mut engine: Engine, messages: &[(u32, u32, u64)]) -> Vec<(usize, f64)> {
     for (token, &(from, to, size)) in (0..).zip(messages) {
         engine.submit(HostId(from), HostId(to), Bytes(size), token);
     }
@@ -162,5 +165,52 @@ fn a_blocked_packet_frees_its_sender_only_if_the_buffer_takes_it() {
             }
         }
         assert_eq!(entered.ps() / 1000, expected_ns, "{buffer} bytes of buffer");
+    }
+}
+
+#[test]
+fn a_small_buffer_with_credits_stalls_as_booksim_does() {
+    // Its latency without load is 4H + 2 + (L − 1) cycles, plus ⌊(L − 1) / 4⌋ with 4-flit buffers.
+    for (file, stall_every) in [("examples/booksim.toml", u64::MAX), ("examples/booksim-4.toml", 4)]
+    {
+        let calibration = Calibration::load(file.as_ref()).unwrap();
+        let machine = calibration.machine(&calibration.classes[0]);
+        for (flits, routers) in iproduct!([1, 4, 5, 16, 17, 256], [2, 3, 8]) {
+            let expected = 4 * u64::from(routers) + 2 + (flits - 1) + (flits - 1) / stall_every;
+            assert_eq!(run("mesh:8", &machine, &[(0, routers - 1, flits)]), [(0, expected as f64)]);
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn any_burst_arrives_in_order_and_no_faster_than_the_wire(
+        topology in prop::sample::select(&["mesh:3x4", "torus:4x3", "fattree:2x2x3x1x2", "dragonfly:3x2x2"][..]),
+        (hop, buffer, step) in (0..3u32, prop::sample::select(&[0, 1, 30, 64, 500][..]), 0..2u32),
+        credit in prop::sample::select(&["", "credit_us = 0.02"][..]),
+        queueing in prop::sample::select(&[Queueing::Fifo, Queueing::PerConnection][..]),
+        messages in prop::collection::vec((0..12u32, 1..12u32, 0..300u64), 1..200),
+    ) {
+        let switch = format!("hop_us = {}e-3; buffer_bytes = {buffer}; scan_step_us = {step}e-3; {credit}", hop * 35);
+        let machine = machine(&switch, "mtu_bytes = 128", "wire_ns_per_byte = 1; receive_dma_us = 0.05");
+        let messages = messages.iter().map(|&(from, on, size)| (from, (from + on) % 12, size)).collect_vec();
+        let network: Network = topology.parse().unwrap();
+        let engine = Engine::new(&network, &machine, Options { queueing, ..Options::default() });
+        let (mut latest, mut carried) = (HashMap::new(), HashMap::new());
+        for (index, ns) in deliveries(engine, &messages) {
+            let (from, to, size) = messages[index];
+            prop_assert!(latest.insert((from, to), index) < Some(index));
+            for channel in network.route(HostId(from), HostId(to)) {
+                let bytes = carried.entry(network.channel(channel).link).or_insert(0);
+                *bytes += size;
+                prop_assert!(*bytes as f64 <= ns);
+            }
+        }
     }
 }

@@ -4,5 +4,7 @@ mod calibration_file;
 mod engine;
 mod export;
 mod logs;
+mod network;
+mod simulate;
 mod simulate_reference;
 mod support;

@@ -16,13 +16,37 @@ struct Branch {
     hosts_per_child: u32,
     /// How many ways up the levels below have already chosen among.
     ways_below: u32,
-    down: Vec<LinkId>,
-    up: Vec<LinkId>,
+    down: Fan,
+    up: Fan,
+}
+
+/// Links with evenly spaced numbers. Computing one is faster than a list that misses the cache.
+#[derive(Clone, Copy, Default)]
+struct Fan {
+    first: u32,
+    step: u32,
+    count: u32,
+}
+
+impl Fan {
+    fn push(&mut self, link: LinkId) {
+        match self.count {
+            0 => self.first = link.0,
+            1 => self.step = link.0 - self.first,
+            _ => {}
+        }
+        self.count += 1;
+        assert_eq!(self.get(self.count - 1), Some(link), "cables are laid in regular order");
+    }
+
+    fn get(&self, index: u32) -> Option<LinkId> {
+        (index < self.count).then(|| LinkId(self.first + index * self.step))
+    }
 }
 
 impl Branch {
     fn new(first_host: u32, hosts_per_child: u32, ways_below: u32) -> Branch {
-        Branch { first_host, hosts_per_child, ways_below, down: Vec::new(), up: Vec::new() }
+        Branch { first_host, hosts_per_child, ways_below, down: Fan::default(), up: Fan::default() }
     }
 
     fn leaf() -> Branch {
@@ -38,11 +62,8 @@ impl Routing for DModK {
     fn forward(&self, at: SwitchId, to: HostId) -> Option<Hop> {
         let branch = &self.0[at.index()];
         let child = to.0.checked_sub(branch.first_host).map(|n| n / branch.hosts_per_child);
-        if let Some(&link) = child.and_then(|child| branch.down.get(child as usize)) {
-            return Some(link.into());
-        }
-        let way = (to.0 / branch.ways_below).checked_rem(branch.up.len() as u32)?;
-        Some(branch.up[way as usize].into())
+        let up = || branch.up.get((to.0 / branch.ways_below).checked_rem(branch.up.count)?);
+        child.and_then(|child| branch.down.get(child)).or_else(up).map(Hop::from)
     }
 }
 

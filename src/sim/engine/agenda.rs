@@ -1,7 +1,7 @@
 //! The events to come, in order of time.
 
 use std::cmp::Ordering;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, VecDeque};
 
 use super::packet::{MessageId, PacketId};
 use crate::Time;
@@ -27,58 +27,102 @@ pub enum Event {
 const ORDINARY: u64 = 1 << 62;
 const LAST: u64 = 2 << 62;
 
+/// Three queues in one order. A driver may keep a timer for every host, and headers that cross
+/// switches fall due in the order they set out, so neither need weigh on the heap of the rest.
 #[derive(Default)]
 pub struct Agenda {
-    heap: BinaryHeap<Entry>,
+    timers: BinaryHeap<Entry<u64>>,
+    crossings: VecDeque<Entry<PacketId>>,
+    rest: BinaryHeap<Entry<Event>>,
     pushed: u64,
 }
 
 impl Agenda {
     pub fn push(&mut self, time: Time, event: Event) {
-        self.pushed += 1;
         let class = if matches!(event, Event::Arbitrate(_)) { LAST } else { ORDINARY };
-        self.heap.push(Entry { time, order: class | self.pushed, event });
+        let key = self.key(time, class);
+        self.rest.push(Entry { key, item: event });
     }
 
     /// Before the ordinary events of its instant, and by `lot` among its like.
     pub fn push_first(&mut self, time: Time, lot: u32, event: Event) {
-        self.heap.push(Entry { time, order: lot.into(), event });
+        self.rest.push(Entry { key: Key::new(time, lot.into()), item: event });
+    }
+
+    /// An [`Event::Wake`].
+    pub fn push_timer(&mut self, time: Time, token: u64) {
+        let key = self.key(time, ORDINARY);
+        self.timers.push(Entry { key, item: token });
+    }
+
+    /// An [`Event::Request`] that is no earlier than the last one pushed this way.
+    pub fn push_crossing(&mut self, time: Time, packet: PacketId) {
+        let key = self.key(time, ORDINARY);
+        self.crossings.push_back(Entry { key, item: packet });
     }
 
     pub fn pop(&mut self) -> Option<(Time, Event)> {
-        self.heap.pop().map(|entry| (entry.time, entry.event))
+        let timer = self.timers.peek().map_or(Key::NONE, |entry| entry.key);
+        let crossing = self.crossings.front().map_or(Key::NONE, |entry| entry.key);
+        let other = self.rest.peek().map_or(Key::NONE, |entry| entry.key);
+        if crossing < timer.min(other) {
+            Some((crossing.time(), Event::Request(self.crossings.pop_front()?.item)))
+        } else if timer < other {
+            Some((timer.time(), Event::Wake(self.timers.pop()?.item)))
+        } else {
+            Some((other.time(), self.rest.pop()?.item))
+        }
+    }
+
+    fn key(&mut self, time: Time, class: u64) -> Key {
+        self.pushed += 1;
+        Key::new(time, class | self.pushed)
     }
 }
 
-struct Entry {
-    time: Time,
-    order: u64,
-    event: Event,
-}
+/// The time and the place within it, as one wide number that compares without a branch.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Key(u128);
 
-impl Entry {
-    /// One wide number compares without a branch.
-    fn key(&self) -> u128 {
-        (self.time.ps() as u128) << 64 | u128::from(self.order)
+impl Key {
+    const NONE: Key = Key(u128::MAX);
+
+    fn new(time: Time, order: u64) -> Key {
+        Key((time.ps() as u128) << 64 | u128::from(order))
+    }
+
+    fn time(self) -> Time {
+        Time::from_ps((self.0 >> 64) as i64)
     }
 }
 
-impl Ord for Entry {
-    fn cmp(&self, other: &Entry) -> Ordering {
-        other.key().cmp(&self.key())
+/// Ordered by its key alone, the earliest greatest.
+struct Entry<T> {
+    key: Key,
+    item: T,
+}
+
+impl<T> Ord for Entry<T> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.key.cmp(&self.key)
     }
 }
 
-impl PartialOrd for Entry {
-    fn partial_cmp(&self, other: &Entry) -> Option<Ordering> {
+impl<T> PartialOrd for Entry<T> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
-}
 
-impl PartialEq for Entry {
-    fn eq(&self, other: &Entry) -> bool {
-        self.key() == other.key()
+    /// The heap sifts with this, and the default through `cmp` branches.
+    fn le(&self, other: &Self) -> bool {
+        other.key.0 <= self.key.0
     }
 }
 
-impl Eq for Entry {}
+impl<T> PartialEq for Entry<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.key == other.key
+    }
+}
+
+impl<T> Eq for Entry<T> {}

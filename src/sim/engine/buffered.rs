@@ -60,8 +60,10 @@ impl Engine<'_> {
     pub(super) fn enter_input(&mut self, id: PacketId) {
         let packet = &self.packets[id];
         let input = &mut self.inputs[packet.head().index()];
+        let crossed_at = self.now + self.hop;
         match input.taken {
-            0 => self.agenda.push(input.front_free_at.max(self.now + self.hop), Event::Request(id)),
+            0 if input.front_free_at <= crossed_at => self.agenda.push_crossing(crossed_at, id),
+            0 => self.agenda.push(input.front_free_at, Event::Request(id)),
             _ => input.behind.push_back(id),
         }
         let Footprint { share, whole_inputs, .. } = packet.cost.footprint;

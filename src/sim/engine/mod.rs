@@ -15,6 +15,7 @@ mod buffered;
 mod footprint;
 mod outputs;
 mod packet;
+mod queues;
 mod receiver;
 mod sender;
 mod tariff;
@@ -29,7 +30,7 @@ use slab::Slab;
 use agenda::{Agenda, Event};
 pub use arbiter::{Arbiter, Request};
 use buffered::Input;
-use outputs::Output;
+use outputs::{Contest, Output};
 use packet::{Message, MessageId, PacketId};
 use receiver::Receiver;
 use sender::Sender;
@@ -103,6 +104,7 @@ pub struct Engine<'a> {
     senders: Vec<Sender>,
     receivers: Vec<Receiver>,
     outputs: Vec<Output>,
+    contests: Vec<Contest>,
     inputs: Vec<Input>,
     /// For each link, when its lanes will have finished the transfers they have begun.
     wires_free_at: Vec<Time>,
@@ -134,7 +136,11 @@ impl<'a> Engine<'a> {
             packets: packet::Pool::default(),
             senders: vec![Sender::default(); hosts],
             receivers: vec![Receiver::default(); hosts],
-            outputs: network.channel_ids().map(|id| Output::new(network.scan_length(id))).collect(),
+            outputs: network.channels().iter().map(Output::new).collect(),
+            contests: network
+                .channel_ids()
+                .map(|id| Contest::new(network.scan_length(id)))
+                .collect(),
             inputs: vec![Input::default(); network.channels().len()],
             wires_free_at: vec![Time::ZERO; graph.links().len()],
             granted: Vec::new(),
@@ -159,7 +165,7 @@ impl<'a> Engine<'a> {
 
     /// Sets a timer. Those for one instant fire in the order they were set; a past one fires now.
     pub fn wake_at(&mut self, time: Time, token: u64) {
-        self.agenda.push(time.max(self.now), Event::Wake(token));
+        self.agenda.push_timer(time.max(self.now), token);
     }
 
     fn handle(&mut self, event: Event) {
@@ -186,7 +192,8 @@ impl<'a> Engine<'a> {
     /// Moves a header across the channel it has just claimed, and on as far as it gets at once.
     fn advance(&mut self, id: PacketId) {
         loop {
-            match self.network.channel(self.packets[id].head()).to {
+            let at = self.packets[id].at;
+            match at {
                 Node::Host(host) => return self.arrive(id, host),
                 Node::Switch(_) if self.is_buffered => return self.enter_input(id),
                 Node::Switch(_) if self.request(id) => {}

@@ -8,68 +8,107 @@ use rand::RngExt;
 use super::packet::Claim;
 use super::{ChannelUsage, Engine, Event, PacketId, Request};
 use crate::Time;
-use crate::network::{ChannelId, Port};
+use crate::model::Micros;
+use crate::network::{Channel, ChannelId, Node, Port};
 
+/// All that a header needs of a channel that it finds free, in one cache line.
 #[derive(Clone)]
+#[repr(align(64))]
 pub struct Output {
     /// Never, while it is held and the release is not yet known.
     pub free_at: Time,
     claimed_at: Time,
+    last: Port,
+    is_contested: bool,
+    far_end: (Node, Port),
+    packets: u64,
+    held: Time,
+    carried: Time,
+}
+
+/// The headers that wait for a channel.
+#[derive(Clone)]
+pub struct Contest {
     /// When the one [`Event::Arbitrate`] that counts is due.
     decides_at: Time,
-    last: Port,
     scan_length: u32,
     waiting: Vec<Request>,
-    pub usage: ChannelUsage,
+    waited: Micros,
 }
 
 /// Cyclically just before port 0.
 const NO_PORT: Port = Port(u32::MAX);
 
 impl Output {
-    pub fn new(scan_length: u32) -> Output {
+    pub fn new(channel: &Channel) -> Output {
         Output {
             free_at: Time::ZERO,
             claimed_at: Time::ZERO,
-            decides_at: Time::NEVER,
             last: NO_PORT,
-            scan_length: scan_length.max(1),
-            waiting: Vec::new(),
-            usage: ChannelUsage::default(),
+            is_contested: false,
+            far_end: (channel.to, channel.port),
+            packets: 0,
+            held: Time::ZERO,
+            carried: Time::ZERO,
         }
+    }
+
+    pub fn take_usage(&mut self, contest: &mut Contest) -> ChannelUsage {
+        use std::mem::take;
+        ChannelUsage {
+            packets: take(&mut self.packets),
+            held: take(&mut self.held),
+            carried: take(&mut self.carried),
+            waited: take(&mut contest.waited),
+        }
+    }
+}
+
+impl Contest {
+    pub fn new(scan_length: u32) -> Contest {
+        let scan_length = scan_length.max(1);
+        Contest { decides_at: Time::NEVER, scan_length, waiting: Vec::new(), waited: Micros(0.0) }
     }
 }
 
 impl Engine<'_> {
     /// Asks for the packet's next channel, and says whether it has it at once.
+    #[inline]
     pub(super) fn request(&mut self, id: PacketId) -> bool {
         let packet = &self.packets[id];
-        let input = self.network.channel(packet.head());
-        let at = input.to.switch().expect("a header that has not arrived is at a switch");
-        let channel = self.network.forward(at, packet.to);
+        let at = packet.at.switch().expect("a header that has not arrived is at a switch");
+        let (channel, port) = (self.network.forward(at, packet.to), packet.port);
         let output = &mut self.outputs[channel.index()];
-        let is_idle = output.free_at <= self.now && output.waiting.is_empty();
+        let is_idle = output.free_at <= self.now && !output.is_contested;
         if is_idle && self.scan_step == Time::ZERO {
-            output.last = input.port;
+            output.last = port;
             self.claim(id, channel);
             return true;
         }
-        output.waiting.push(Request { port: input.port, since: self.now, packet: id });
-        if output.free_at < Time::NEVER {
-            if is_idle && self.options.drifting_scan {
-                self.drift(channel, input.port);
-            }
-            self.decide_by(channel, self.turn_of(channel, input.port));
-        }
+        self.wait(channel, Request { port, since: self.now, packet: id }, is_idle);
         false
     }
 
+    #[inline(never)]
+    fn wait(&mut self, channel: ChannelId, request: Request, is_idle: bool) {
+        self.contests[channel.index()].waiting.push(request);
+        let output = &mut self.outputs[channel.index()];
+        output.is_contested = true;
+        if output.free_at < Time::NEVER {
+            if is_idle && self.options.drifting_scan {
+                self.drift(channel, request.port);
+            }
+            self.decide_by(channel, self.turn_of(channel, request.port));
+        }
+    }
+
+    #[inline]
     pub(super) fn claim(&mut self, id: PacketId, channel: ChannelId) {
         let (output, packet) = (&mut self.outputs[channel.index()], &mut self.packets[id]);
         (output.free_at, output.claimed_at) = (Time::NEVER, self.now);
-        output.usage.packets += 1;
-        output.usage.carried += packet.cost.wire;
-
+        output.packets += 1;
+        output.carried += packet.cost.wire;
+        (packet.at, packet.port) = output.far_end;
         packet.path.push(Claim { channel, start: self.now });
     }
 
@@ -77,19 +116,19 @@ impl Engine<'_> {
     pub(super) fn release(&mut self, channel: ChannelId, time: Time) -> bool {
         let output = &mut self.outputs[channel.index()];
         output.free_at = time;
-        output.usage.held += time - output.claimed_at;
-        !output.waiting.is_empty()
+        output.held += time - output.claimed_at;
+        output.is_contested
     }
 
     /// Arranges for a released channel to go to one of the headers that wait for it.
     pub(super) fn hand_on(&mut self, channel: ChannelId) {
         let next = if self.scan_step == Time::ZERO { 0 } else { self.choose(channel) };
-        let port = self.outputs[channel.index()].waiting[next].port;
+        let port = self.contests[channel.index()].waiting[next].port;
         self.decide_by(channel, self.turn_of(channel, port));
     }
 
     pub(super) fn arbitrate(&mut self, channel: ChannelId) -> Option<PacketId> {
-        (self.outputs[channel.index()].decides_at == self.now).then(|| self.grant(channel))
+        (self.contests[channel.index()].decides_at == self.now).then(|| self.grant(channel))
     }
 
     /// Gives a free channel to one of the headers that wait for it.
@@ -98,25 +137,27 @@ impl Engine<'_> {
             true => self.choose(channel),
             false => self.under_scan(channel),
         };
-        let output = &mut self.outputs[channel.index()];
-        let request = output.waiting.remove(winner);
-        (output.last, output.decides_at) = (request.port, Time::NEVER);
-        output.usage.waited = output.usage.waited + (self.now - request.since).into();
+        let (output, contest) =
+            (&mut self.outputs[channel.index()], &mut self.contests[channel.index()]);
+        let request = contest.waiting.remove(winner);
+        (output.last, output.is_contested) = (request.port, !contest.waiting.is_empty());
+        contest.decides_at = Time::NEVER;
+        contest.waited = contest.waited + (self.now - request.since).into();
         self.claim(request.packet, channel);
         request.packet
     }
 
     fn choose(&mut self, channel: ChannelId) -> usize {
-        let output = &self.outputs[channel.index()];
-        match output.waiting.len() {
-            1 => 0,
-            _ => self.arbiter.choose(channel, output.last, &output.waiting, &mut self.random),
+        let last = self.outputs[channel.index()].last;
+        match &self.contests[channel.index()].waiting[..] {
+            [_] => 0,
+            waiting => self.arbiter.choose(channel, last, waiting, &mut self.random),
         }
     }
 
     /// The request that the scan has just reached.
     fn under_scan(&self, channel: ChannelId) -> usize {
-        match &self.outputs[channel.index()].waiting[..] {
+        match &self.contests[channel.index()].waiting[..] {
             [_] => 0,
             waiting => (waiting.iter())
                 .position(|request| self.turn_of(channel, request.port) == self.now)
@@ -125,9 +166,9 @@ impl Engine<'_> {
     }
 
     fn decide_by(&mut self, channel: ChannelId, time: Time) {
-        let output = &mut self.outputs[channel.index()];
-        if time < output.decides_at {
-            output.decides_at = time;
+        let contest = &mut self.contests[channel.index()];
+        if time < contest.decides_at {
+            contest.decides_at = time;
             self.agenda.push(time, Event::Arbitrate(channel));
         }
     }
@@ -138,7 +179,7 @@ impl Engine<'_> {
         if self.scan_step == Time::ZERO {
             return output.free_at.max(self.now);
         }
-        let length = i64::from(output.scan_length);
+        let length = i64::from(self.contests[channel.index()].scan_length);
         let position = |port| i64::from(self.network.scan_position(port, channel));
         let last = if output.last == NO_PORT { length - 1 } else { position(output.last) };
         let steps = (position(port) - last - 1).rem_euclid(length) + 1;
@@ -152,7 +193,7 @@ impl Engine<'_> {
     /// Puts a long-idle scan at a random phase, as if it had left `port` up to a turn ago.
     fn drift(&mut self, channel: ChannelId, port: Port) {
         let output = &mut self.outputs[channel.index()];
-        let turn = i64::from(output.scan_length) * self.scan_step.ps();
+        let turn = i64::from(self.contests[channel.index()].scan_length) * self.scan_step.ps();
         if (self.now - output.free_at).ps() > turn {
             output.free_at = self.now - Time::from_ps(self.random.random_range(1..=turn));
             output.last = port;

@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use super::Delivery;
 use super::tariff::PacketCost;
 use crate::Time;
-use crate::network::{ChannelId, HostId};
+use crate::network::{ChannelId, HostId, Node, Port};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct MessageId(pub u32);
@@ -24,11 +24,13 @@ pub struct Message {
     pub delivery: Delivery,
     pub packets_started: u64,
     pub latency: Time,
+    /// The one behind it in its queue.
+    pub next: Option<MessageId>,
 }
 
 impl Message {
     pub fn new(token: u64, delivery: Delivery) -> Message {
-        Message { token, delivery, packets_started: 0, latency: Time::ZERO }
+        Message { token, delivery, packets_started: 0, latency: Time::ZERO, next: None }
     }
 }
 
@@ -42,6 +44,9 @@ pub struct Packet {
     pub cost: PacketCost,
     /// The channels claimed so far.
     pub path: Vec<Claim>,
+    /// Where the last of them leads.
+    pub at: Node,
+    pub port: Port,
     /// How many of them have a known time of release, and the last such time.
     pub settled: usize,
     pub tail_at: Time,

@@ -1,7 +1,7 @@
 //! The sending half of an interface. It holds two packets: one on the link, and one staged behind
 //! it, which is in the send DMA or through it.
 
-use std::collections::VecDeque;
+use super::queues::Queues;
 
 use super::{Engine, Event, InterfaceUsage, MessageId, Notice, PacketId, Queueing};
 use crate::Time;
@@ -9,11 +9,7 @@ use crate::network::HostId;
 
 #[derive(Clone, Default)]
 pub struct Sender {
-    /// The next packet is from the first. A single queue is one connection that takes everything.
-    connections: VecDeque<Connection>,
-    /// Whether the first connection has had its turn. It moves to the back only when the next
-    /// packet is chosen, so that connections which open meanwhile come before it.
-    first_was_served: bool,
+    queues: Queues,
     staged: Option<(PacketId, Time)>,
     next_message_at: Time,
     /// When an [`Event::Send`] is already due.
@@ -21,34 +17,10 @@ pub struct Sender {
     pub usage: InterfaceUsage,
 }
 
-#[derive(Clone)]
-struct Connection {
-    to: Option<HostId>,
-    messages: VecDeque<MessageId>,
-}
-
-impl Sender {
-    fn next_message(&mut self) -> Option<MessageId> {
-        if std::mem::take(&mut self.first_was_served) && self.connections.len() > 1 {
-            let served = self.connections.pop_front().filter(|c| !c.messages.is_empty());
-            self.connections.extend(served);
-        }
-        // A lone connection stays when it empties, to keep its memory.
-        if self.connections.len() > 1 && self.connections[0].messages.is_empty() {
-            self.connections.pop_front();
-        }
-        self.connections.front()?.messages.front().copied()
-    }
-}
-
 impl Engine<'_> {
     pub(super) fn enqueue(&mut self, from: HostId, to: HostId, message: MessageId) {
         let to = (self.options.queueing == Queueing::PerConnection).then_some(to);
-        let connections = &mut self.senders[from.index()].connections;
-        match connections.iter_mut().find(|connection| connection.to == to) {
-            Some(connection) => connection.messages.push_back(message),
-            None => connections.push_back(Connection { to, messages: [message].into() }),
-        }
+        self.senders[from.index()].queues.push(to, message, &mut self.messages);
         self.send(from);
     }
 
@@ -93,7 +65,7 @@ impl Engine<'_> {
     /// Puts the next packet into the send DMA, and returns it with the time it will be through.
     fn stage(&mut self, host: HostId) -> Option<(PacketId, Time)> {
         let sender = &mut self.senders[host.index()];
-        let message_id = sender.next_message()?;
+        let message_id = sender.queues.next_message()?;
         let message = &mut self.messages[message_id.index()];
         let is_first = message.packets_started == 0;
         if is_first && sender.next_message_at > self.now {
@@ -117,9 +89,10 @@ impl Engine<'_> {
         packet.cost = if is_last { cost.last } else { cost.full };
         sender.usage.send_dma += packet.cost.send_dma;
         let ready_at = self.now + packet.cost.send_dma;
-        (sender.staged, sender.first_was_served) = (Some((id, ready_at)), true);
+        sender.staged = Some((id, ready_at));
+        sender.queues.served();
         if is_last {
-            sender.connections[0].messages.pop_front();
+            sender.queues.finished(message.next);
             match ready_at > self.now {
                 true => self.agenda.push(ready_at, Event::Sent(message.token)),
                 false => self.notices.push_back(Notice::Sent { token: message.token }),

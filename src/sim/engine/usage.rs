@@ -41,7 +41,12 @@ impl Engine<'_> {
         });
         Usage {
             interfaces: interfaces.collect(),
-            channels: self.outputs.iter_mut().map(|output| take(&mut output.usage)).collect(),
+            channels: self
+                .outputs
+                .iter_mut()
+                .zip(&mut self.contests)
+                .map(|(output, contest)| output.take_usage(contest))
+                .collect(),
         }
     }
 }

@@ -19,6 +19,7 @@ use crate::scenario::Load;
 pub const BATCHES: u64 = 20;
 /// Backlogs are noted after every so many batches.
 const BATCHES_PER_QUARTER: usize = BATCHES as usize / 4;
+const BURST: usize = 256;
 
 /// The raw results of one run, or of several at one load.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,6 +80,8 @@ pub struct Recorder {
     counts: Counts,
     overall: Delays<10>,
     flows: Vec<Delays<5>>,
+    /// Records not yet added to their flows. Added in a burst, their cache misses overlap.
+    pending: Vec<Record>,
     batch_means: Vec<f64>,
     /// By quarter, then flow.
     backlogs: Vec<Vec<f64>>,
@@ -94,6 +97,7 @@ impl Recorder {
             counts: Counts { discarded, ..Counts::default() },
             overall: Delays::default(),
             flows: vec![Delays::default(); driver.scenario.workload.flows.len()],
+            pending: Vec::new(),
             batch_means: Vec::new(),
             backlogs: vec![driver.backlogs()],
         }
@@ -102,10 +106,18 @@ impl Recorder {
     pub fn record(&mut self, record: &Record) {
         self.counts.packets += record.packets;
         self.overall.record(record);
-        self.flows[record.flow].record(record);
+        self.pending.push(*record);
+        if self.pending.len() == BURST {
+            self.flush();
+        }
+    }
+
+    fn flush(&mut self) {
+        self.pending.drain(..).for_each(|record| self.flows[record.flow].record(&record));
     }
 
     pub fn end_batch(&mut self, driver: &Driver) {
+        self.flush();
         for flow in &mut self.flows {
             flow.end_batch();
         }

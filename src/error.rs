@@ -17,6 +17,11 @@ impl Error {
         Error { file: None, line: None, problem: problem.to_string(), remedy: remedy.to_string() }
     }
 
+    /// The problem and its remedy, as part of a sentence.
+    pub fn sentence(&self) -> String {
+        format!("{}; {}.", self.problem, self.remedy)
+    }
+
     /// Names the file, unless an inner step already has.
     pub fn in_file(mut self, file: impl fmt::Display) -> Error {
         self.file.get_or_insert_with(|| file.to_string());
@@ -63,3 +68,16 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+impl From<bench_mpi::Error> for Error {
+    fn from(error: bench_mpi::Error) -> Error {
+        let remedy = match error {
+            bench_mpi::Error::Connection(_) => "check that this machine allows TCP on 127.0.0.1",
+            bench_mpi::Error::Garbled(_) => "run the same version of wormcal on every host",
+            bench_mpi::Error::Corrupt { .. } => {
+                "check the network, the memory and the MPI library of these hosts"
+            }
+        };
+        Error::new(error, remedy)
+    }
+}

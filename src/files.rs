@@ -35,12 +35,20 @@ pub fn read_text(path: &Path, limit: Bytes) -> Result<String> {
 
 /// Writes beside `path` and renames, so that a reader sees the old file or the whole new one.
 pub fn replace(path: &Path, contents: &[u8]) -> Result<()> {
+    replace_with(path, |out| out.write_all(contents))
+}
+
+/// Like [`replace`], for contents too large to hold in memory.
+pub fn replace_with(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
     let folder = path.parent().filter(|p| !p.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let write = || {
         fs::create_dir_all(folder)?;
         // A plain create honours the umask, where a temporary file would be private.
         let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        file.write_all(contents)?;
+        fill(&mut file)?;
         file.persist(path).map_err(|failed| failed.error)
     };
     write().map(drop).map_err(|error| write_error(path, error))

@@ -21,7 +21,7 @@ pub use clock::{Clock, SystemClock};
 pub use conductor::{Conductor, follow};
 pub use experiment::{Arrival, Experiment, Outcome, Task, Trial};
 pub use host::Host;
-pub use loopback::over_loopback;
+pub use loopback::{LOOPBACK, over_loopback};
 #[cfg(feature = "mpi")]
 pub use over_mpi::Mpi;
 pub use payload::BUFFER_POLICY;

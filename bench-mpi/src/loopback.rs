@@ -8,6 +8,9 @@ use crate::clock::wait_patiently;
 use crate::payload::Payloads;
 use crate::{Bytes, Clock, Conductor, Host, Rank, Result, SystemClock, Time, Transport, follow};
 
+/// What this transport calls its library.
+pub const LOOPBACK: &str = "built-in TCP loopback";
+
 /// Runs `job` as rank 0 of two, with a thread as the other rank.
 pub fn over_loopback<T>(job: impl FnOnce(&mut Conductor) -> T) -> Result<T> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
@@ -105,7 +108,7 @@ impl Transport for Loopback {
     }
 
     fn library(&self) -> String {
-        "built-in TCP loopback".into()
+        LOOPBACK.into()
     }
 
     fn clock(&self) -> &dyn Clock {

@@ -56,6 +56,11 @@ pub struct Series {
 }
 
 impl Series {
+    /// An entry of the legend that draws nothing.
+    pub fn key(name: impl Into<String>, colour: usize, mark: Mark) -> Series {
+        Series::new::<Point>(name, colour, mark, [])
+    }
+
     pub fn new<P: Into<Point>>(
         name: impl Into<String>,
         colour: usize,
@@ -169,7 +174,7 @@ impl Figure {
                 Mark::Line => plot.draw_series(LineSeries::new(places, thin))?,
                 Mark::Dashes => plot.draw_series(DashedLineSeries::new(places, 6, 6, thick))?,
             };
-            if !series.name.is_empty() && !points.is_empty() {
+            if !series.name.is_empty() {
                 let mark = series.mark;
                 drawn.label(printable(&series.name)).legend(move |(x, y)| match mark {
                     Mark::Dots | Mark::Rings => Circle::new((x + 9, y), 3, round).into_dyn(),

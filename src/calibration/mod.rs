@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 pub use file::{FILE_NAME, PRESETS};
 pub use parameter::{Cost, Parameter, Standing};
 
+use crate::measurements::Point;
 use crate::model::{self, Arbitration, Costs, Machine, Micros, Packets, Term};
+use crate::observations::Kind;
 use crate::{Bytes, Error, Result};
 
 /// The version of the file format.
@@ -59,6 +61,8 @@ pub struct Class {
     pub switches: u32,
     /// The smallest and largest size measured; predictions outside are extrapolated.
     pub measured_bytes: Option<[Bytes; 2]>,
+    /// Likewise, the experiments that were fitted.
+    pub measured_experiments: Option<Vec<Kind>>,
     #[serde(skip_serializing_if = "Parameter::is_absent")]
     pub mtu_bytes: Parameter<Bytes>,
     #[serde(skip_serializing_if = "Parameter::is_absent")]
@@ -90,6 +94,7 @@ impl Default for Class {
             name: "network".into(),
             switches: 1,
             measured_bytes: None,
+            measured_experiments: None,
             mtu_bytes: Parameter::default(),
             header_bytes: Parameter::default(),
             eager_limit_bytes: Parameter::default(),
@@ -141,8 +146,17 @@ impl Class {
         regime.costs.get(&term).or(self.costs.get(&term))
     }
 
+    /// Whether the point lies outside the sizes or the experiments that were fitted.
+    pub fn extrapolates(&self, point: &Point) -> bool {
+        !self.was_measured_at(point.size) || Kind::of(point).is_some_and(|kind| self.lacks(kind))
+    }
+
     pub fn was_measured_at(&self, size: Bytes) -> bool {
         self.measured_bytes.is_none_or(|[smallest, largest]| (smallest..=largest).contains(&size))
+    }
+
+    pub fn lacks(&self, kind: Kind) -> bool {
+        self.measured_experiments.as_ref().is_some_and(|kinds| !kinds.contains(&kind))
     }
 
     fn resolve(&self, regime: &Regime) -> model::Regime {

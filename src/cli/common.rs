@@ -33,6 +33,15 @@ pub struct FormatArg {
     pub format: Format,
 }
 
+/// `5%` or `0.05`. A bare `5` could mean either, so it is refused.
+pub fn parse_share(text: &str) -> std::result::Result<f64, String> {
+    let share = match text.strip_suffix('%') {
+        Some(percent) => percent.trim().parse().ok().map(|percent: f64| percent / 100.0),
+        None => text.parse().ok().filter(|share| *share < 1.0),
+    };
+    share.filter(|share| (0.0..1e6).contains(share)).ok_or("write a share as 5% or 0.05".into())
+}
+
 /// Writes results to standard output. A reader that stops early, such as `head`, is no error.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());

@@ -32,13 +32,17 @@ pub struct LogsArg {
 }
 
 impl LogsArg {
-    /// Reads the files, and lists skipped tables and warnings on standard error.
     pub fn read(&self) -> Result<Logs> {
-        let logs = logs::read(&self.files, &self.options)?;
-        logs.skipped.iter().for_each(|skipped| eprintln!("skipped: {skipped}"));
-        logs.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
-        Ok(logs)
+        read(&self.files, &self.options)
     }
+}
+
+/// Reads the files, and lists skipped tables and warnings on standard error.
+pub fn read(files: &[PathBuf], options: &logs::Options) -> Result<Logs> {
+    let logs = logs::read(files, options)?;
+    logs.skipped.iter().for_each(|skipped| eprintln!("skipped: {skipped}"));
+    logs.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    Ok(logs)
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {

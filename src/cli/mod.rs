@@ -1,13 +1,20 @@
 //! The command line: one file for each command.
 
+mod bench;
+mod calibrate;
 mod common;
 mod export;
+mod fit;
 mod import;
+mod launch;
 mod points;
 mod predict;
+mod progress;
+mod results;
 mod simulate;
 mod simulate_plots;
 mod simulate_tables;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -25,6 +32,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Calibrate(calibrate::Args),
+    Bench(bench::Args),
+    Fit(fit::Args),
+    Verify(verify::VerifyArgs),
+    Plot(verify::PlotArgs),
     Import(import::Args),
     Export(export::Args),
     Predict(predict::Args),
@@ -36,6 +48,11 @@ pub fn main() -> ExitCode {
     let outcome: Result<ExitCode> = match Cli::parse().command {
         Command::Import(args) => import::run(args),
         Command::Export(args) => export::run(args),
+        Command::Calibrate(args) => calibrate::run(args),
+        Command::Bench(args) => bench::run(args),
+        Command::Fit(args) => fit::run(args),
+        Command::Verify(args) => verify::verify(args),
+        Command::Plot(args) => verify::plot(args),
         Command::Predict(args) => predict::run(args),
         Command::Simulate(args) => simulate::run(*args),
     };

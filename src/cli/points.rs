@@ -5,7 +5,7 @@ use itertools::{Itertools, iproduct};
 use crate::measurements::{Ack, Point};
 use crate::{Bytes, Error, Result, Time};
 
-const LARGEST_MESSAGE: Bytes = Bytes::mib(1024);
+pub const LARGEST_MESSAGE: Bytes = Bytes::mib(1024);
 const LARGEST_WINDOW: i64 = 4096;
 const LONGEST_DELAY: Time = Time::from_ms(10_000);
 const MOST_POINTS: usize = 100_000;

@@ -2,7 +2,8 @@ use std::process::ExitCode;
 
 use super::common::{CalibrationArg, FormatArg, print};
 use super::points::PointsArg;
-use crate::measurements::Point;
+use crate::measurements::{Ack, Point};
+use crate::observations::Kind;
 use crate::table::{Table, rounded};
 use crate::{Result, row};
 
@@ -32,12 +33,16 @@ const COLUMNS: [&str; 9] = [
     "extrapolated",
 ];
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(mut args: Args) -> Result<ExitCode> {
     let (class, machine) = args.calibration.load()?;
+    // Logs of osu_bw and its like say nothing about acknowledging each message.
+    if class.lacks(Kind::Window) && !class.lacks(Kind::Batch) {
+        args.points.ack.get_or_insert(Ack::End);
+    }
     let row = |p: &Point| {
         let time_us = machine.predict(p).expect("the model covers ping-pongs and streams").0;
         let bandwidth = rounded(p.size.as_f64() / time_us, 6);
-        let extrapolated = !class.was_measured_at(p.size);
+        let extrapolated = class.extrapolates(p);
         row![
             "predicted",
             p.pattern,

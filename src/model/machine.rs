@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Costs, Micros};
+use super::{Costs, Micros, Stage};
 use crate::Bytes;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -106,6 +106,21 @@ impl Packets {
 impl Machine {
     pub fn is_rendezvous(&self, size: Bytes) -> bool {
         self.eager_limit.is_some_and(|limit| size > limit)
+    }
+
+    /// The same path as one switch whose outputs scan `inputs` inputs, for the simulator to run.
+    /// Any other switches become latency.
+    pub fn on_one_switch(&self, inputs: u32) -> Machine {
+        let mut machine = Machine { switches: 1, ..self.clone() };
+        let share = f64::from(self.switches.min(1));
+        machine.switch.scan_step = self.switch.scan() * (share / f64::from(inputs));
+        (machine.switch.hop, machine.switch.inputs) = (self.switch.hop * share, inputs);
+        let others = (self.switch.hop + self.switch.scan() * 0.5)
+            * f64::from(self.switches.saturating_sub(1));
+        for regime in &mut machine.regimes {
+            regime.costs[Stage::Latency.fixed()].0 += others.0;
+        }
+        machine
     }
 
     /// The costs for a message of this size. Where it is unknown which side of a boundary the

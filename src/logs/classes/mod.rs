@@ -22,16 +22,16 @@ const PLAIN_DIFFERENCE: f64 = 0.1;
 const RATE_DIFFERENCE: f64 = 2.0 * PLAIN_DIFFERENCE;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Group {
+pub struct Group<'a> {
     pub name: String,
-    pub series: Vec<Series>,
+    pub series: Vec<&'a Series>,
 }
 
 type Cluster<'a> = Vec<&'a Profile>;
 
 /// Classes that the series name come first, in order of appearance. Of the others, the one with
 /// the most ping-pong data for a single pair comes first.
-pub fn group(series: Vec<Series>) -> Vec<Group> {
+pub fn group<'a>(series: impl IntoIterator<Item = &'a Series>) -> Vec<Group<'a>> {
     let mut groups: Vec<Group> = Vec::new();
     let mut unnamed = Vec::new();
     for series in series {
@@ -49,7 +49,7 @@ pub fn group(series: Vec<Series>) -> Vec<Group> {
     let clusters = clusters(&profiles);
     let names = names::of(&clusters, groups.iter().map(|group| group.name.as_str()));
     for (name, cluster) in names.into_iter().zip(&clusters) {
-        let series = cluster.iter().map(|member| std::mem::take(&mut unnamed[member.index]));
+        let series = cluster.iter().map(|member| unnamed[member.index]);
         groups.push(Group { name, series: series.collect() });
     }
     groups

@@ -21,8 +21,8 @@ fn stream(name: &str, ns_per_byte: f64) -> Series {
 /// Each class as its name and those of its series.
 fn classes(series: impl IntoIterator<Item = Series>) -> Vec<String> {
     let names =
-        |series: Vec<Series>| series.into_iter().map(|s| s.name).collect::<Vec<_>>().join(" ");
-    group(series.into_iter().collect())
+        |series: Vec<&Series>| series.into_iter().map(|s| &*s.name).collect::<Vec<_>>().join(" ");
+    group(&series.into_iter().collect::<Vec<_>>())
         .into_iter()
         .map(|g| format!("{} = {}", g.name, names(g.series)))
         .collect()

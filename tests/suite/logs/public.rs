@@ -179,7 +179,8 @@ fn recovered_gaps_equal_those_that_netgauge_happens_to_print() {
 }
 
 fn classes_of(files: &[&str]) -> Option<Vec<(String, usize)>> {
-    let groups = classes::group(read(files)?.unwrap().series);
+    let series = read(files)?.unwrap().series;
+    let groups = classes::group(&series);
     Some(groups.into_iter().map(|group| (group.name, group.series.len())).collect())
 }
 

@@ -95,7 +95,7 @@ fn no_number_however_odd_causes_a_panic_or_an_impossible_row() {
             else {
                 continue;
             };
-            for row in logs::classes::group(logs.series)
+            for row in logs::classes::group(&logs.series)
                 .iter()
                 .flat_map(|g| &g.series)
                 .flat_map(|s| &s.rows)

@@ -1,0 +1,141 @@
+//! Which rule a switch output follows, from the order in which competing messages arrive.
+//!
+//! While all senders are backlogged, round-robin and FIFO both serve them in a cycle. FIFO's
+//! cycle depends on how they started; only round-robin's is the same every time.
+
+use std::collections::BTreeMap;
+
+use fits::median;
+use itertools::Itertools;
+
+use crate::Bytes;
+use crate::calibration::{Parameter, Standing};
+use crate::measurements::{Pattern, Row};
+use crate::model::{Arbitration, Micros};
+use crate::observations::{Kind, Observation};
+
+/// Senders streaming to one receiver, each from a start of its own.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Race {
+    pub size: Bytes,
+    pub starts: Vec<Micros>,
+    /// Whose message arrived, and when, in order.
+    pub arrivals: Vec<(usize, Micros)>,
+}
+
+impl Race {
+    /// The races that are whole.
+    pub fn all<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<Race> {
+        let mut by_round: BTreeMap<u32, Vec<&Row>> = BTreeMap::new();
+        for row in rows.filter(|row| row.point.pattern == Pattern::Race) {
+            by_round.entry(row.round).or_default().push(row);
+        }
+        let race = |rows: Vec<&Row>| {
+            let point = rows[0].point;
+            let is_whole = rows.len() as u64 == u64::from(point.peers) * u64::from(point.window);
+            (is_whole && point.peers >= 3 && rows.iter().all(|row| row.sender < point.peers))
+                .then_some(())?;
+            let start = |sender| rows.iter().find(|row| row.sender == sender).map(|row| row.delay);
+            let arrivals = rows.iter().map(|row| (row.sender as usize, row.time));
+            Some(Race {
+                size: point.size,
+                starts: (0..point.peers).map(start).collect::<Option<_>>()?,
+                arrivals: arrivals.sorted_by(|a, b| a.1.0.total_cmp(&b.1.0)).collect(),
+            })
+        };
+        let races: Vec<Race> = by_round.into_values().filter_map(race).collect();
+        races.iter().filter(|race| race.starts.len() == races[0].starts.len()).cloned().collect()
+    }
+
+    /// The senders in order of arrival, from when all have had time to start until one has finished.
+    pub fn contested(&self) -> Vec<usize> {
+        let order = self.arrivals.iter().map(|arrival| arrival.0).collect_vec();
+        let last_of = |sender| order.iter().rposition(|&other| other == sender);
+        let end = (0..self.starts.len()).filter_map(last_of).min().unwrap_or(0);
+        order[(2 * self.starts.len()).min(end / 2)..=end].to_vec()
+    }
+
+    fn time_per_message(&self) -> Micros {
+        (self.arrivals[self.arrivals.len() - 1].1 - self.arrivals[0].1)
+            * (1.0 / (self.arrivals.len() - 1) as f64)
+    }
+
+    /// When the first quarter of the messages was in, as a share of the whole race. It is near a
+    /// quarter if they cross one after another, and near one if they share the link as fluids.
+    fn first_quarter(&self) -> f64 {
+        self.arrivals[self.arrivals.len() / 4].1.0 / self.arrivals[self.arrivals.len() - 1].1.0
+    }
+}
+
+/// Each sender's share of the contested arrivals, over all races.
+pub fn shares(races: &[Race]) -> Vec<f64> {
+    let all = races.iter().flat_map(Race::contested).collect_vec();
+    let share =
+        |sender| all.iter().filter(|&&other| other == sender).count() as f64 / all.len() as f64;
+    (0..races[0].starts.len()).map(share).collect()
+}
+
+/// How often an arrival is followed by the sender that most often follows its own.
+fn regularity(orders: &[Vec<usize>]) -> f64 {
+    let steps =
+        orders.iter().flat_map(|order| order.iter().copied().tuple_windows::<(_, _)>()).counts();
+    let changes =
+        steps.iter().filter(|((from, to), _)| from != to).map(|((from, _), &count)| (from, count));
+    changes.into_grouping_map().max().values().sum::<usize>() as f64
+        / steps.values().sum::<usize>().max(1) as f64
+}
+
+/// Whether the output, rather than the senders or the receiver's processor, set the pace.
+fn is_saturated(races: &[Race], seen: &[Observation]) -> bool {
+    let pace = median(races.iter().map(|race| race.time_per_message().0)).unwrap_or(0.0);
+    let near = |kind: Kind| {
+        let distance = |seen: &&Observation| seen.size().0.abs_diff(races[0].size.0);
+        seen.iter().filter(|seen| seen.kind == kind).min_by_key(distance).map(|seen| seen.time.0)
+    };
+    let turn = pace * (races[0].starts.len() - 1) as f64;
+    near(Kind::FanOut).is_some_and(|sender| turn > 1.05 * sender)
+        && near(Kind::LateReceive).is_none_or(|receiver| pace > 1.2 * receiver)
+}
+
+pub fn identify(races: &[Race], seen: &[Observation]) -> Parameter<Arbitration> {
+    const FEWEST_RACES: usize = 8;
+    let senders = races[0].starts.len();
+    let orders = races.iter().map(Race::contested).collect_vec();
+    let within =
+        median(orders.iter().map(|order| regularity(std::slice::from_ref(order)))).unwrap_or(0.0);
+    let across = regularity(&orders);
+    let shares = shares(races);
+    let (least, most) = shares.iter().copied().minmax().into_option().unwrap_or_default();
+    let evidence = format!(
+        "{} races of {senders} senders: {:.0}% of arrivals follow one cycle within a race, {:.0}% across races; shares {:.0}% to {:.0}%",
+        races.len(),
+        100.0 * within,
+        100.0 * across,
+        100.0 * least,
+        100.0 * most,
+    );
+    let fair = 1.0 / senders as f64;
+    let is_fluid = median(races.iter().map(Race::first_quarter)).is_some_and(|share| share > 0.6);
+    let repeats = orders
+        .iter()
+        .flat_map(|order| order.windows(2))
+        .map(|pair| f64::from(pair[0] == pair[1]))
+        .collect_vec();
+    let repeated = repeats.iter().sum::<f64>() / repeats.len() as f64;
+
+    let unknown = |why: &str| Parameter::not_identifiable(format!("{why} ({evidence})"));
+    let rule = match () {
+        () if races.len() < FEWEST_RACES => return unknown("too few races; run again to the end"),
+        () if is_fluid => Arbitration::NoneOfThese,
+        () if within >= 0.9 && across >= 0.9 && least > 0.8 * fair => Arbitration::RoundRobin,
+        () if least < 0.25 * fair => Arbitration::FixedPriority,
+        () if !is_saturated(races, seen) => {
+            return unknown("the senders could not fill the output; use more hosts of the switch");
+        }
+        () if within >= 0.9 && least > 0.8 * fair => Arbitration::Fifo,
+        () if least > 0.6 * fair && repeated < 2.0 * fair => Arbitration::Random,
+        () => Arbitration::NoneOfThese,
+    };
+    let how = if is_fluid { "messages share the link and finish together; " } else { "" };
+    Parameter::new(rule, Standing::Fitted).noting(format!("{how}{evidence}"))
+}

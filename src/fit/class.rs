@@ -1,0 +1,128 @@
+//! The data of one class of paths, and the choice between its two descriptions.
+
+use itertools::Itertools;
+
+use super::arbitration::Race;
+use super::hypothesis::Known;
+use super::standing::Described;
+use super::{Pins, class_names, curves, piecewise, pipeline};
+use crate::Bytes;
+use crate::calibration::{Parameter, Standing};
+use crate::measurements::{Pattern, Role, Row, Series};
+use crate::observations::{Kind, Observation, observe};
+
+#[derive(Clone, Debug, Default)]
+pub struct ClassData {
+    pub name: String,
+    /// What the fit may use.
+    pub seen: Vec<Observation>,
+    /// What is kept from it.
+    pub unseen: Vec<Observation>,
+    pub eager_limit: Parameter<Bytes>,
+    pub races: Vec<Race>,
+    /// Taken by `calibrate`, so that the sizes were chosen around the boundaries.
+    pub is_live: bool,
+    /// The run ended before its main sweep.
+    pub is_partial: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effort {
+    /// Values only, to predict with.
+    Values,
+    /// Also the interval and standing of each.
+    Standing,
+}
+
+impl ClassData {
+    pub fn new(name: String, series: &[&Series]) -> ClassData {
+        let rows = |role: Role| series.iter().filter(move |s| s.role == role).flat_map(|s| &s.rows);
+        let (mut seen, scouted) = (observe(rows(Role::Fit)), observe(rows(Role::Scout)));
+        let pingpongs =
+            |data: &[Observation]| data.iter().filter(|seen| seen.kind == Kind::Pingpong).count();
+        let is_partial = 3 * pingpongs(&seen) < pingpongs(&scouted);
+        if is_partial {
+            seen = observe(rows(Role::Fit).chain(rows(Role::Scout)));
+        }
+        let eager_limit = eager_limit(rows(Role::Scout).chain(rows(Role::Fit)));
+        drop_waits_that_moved_data(&mut seen, eager_limit.value);
+        ClassData {
+            name,
+            seen,
+            unseen: observe(rows(Role::Check)),
+            eager_limit,
+            races: Race::all(rows(Role::Fit)),
+            is_live: !scouted.is_empty(),
+            is_partial,
+        }
+    }
+
+    pub fn has(&self, kind: Kind) -> bool {
+        self.seen.iter().any(|seen| seen.kind == kind)
+    }
+
+    /// How many switches its paths cross. Farther paths are taken to be leaf, spine and leaf.
+    pub fn switches(&self) -> u32 {
+        match self.name.as_str() {
+            class_names::LOOPBACK | class_names::SAME_NODE => 0,
+            class_names::FARTHER => 3,
+            _ => 1,
+        }
+    }
+
+    /// One pipeline of packets, if that explains the data as well as free lines in each regime do.
+    pub(super) fn describe(&self, known: &Known, effort: Effort) -> Described {
+        let boundaries = curves::regimes(self, known.path.eager_limit);
+        let pipeline = pipeline::fit(self, known, &boundaries);
+        let chosen = match pipeline {
+            Some(pipeline) if pipeline.is_within_noise() => pipeline,
+            pipeline => {
+                let piecewise = piecewise::fit(self, known, &boundaries);
+                pipeline
+                    .filter(|pipeline| pipeline.score() < piecewise.score())
+                    .unwrap_or(piecewise)
+            }
+        };
+        chosen.describe(self, known, effort)
+    }
+
+    /// A model of this class alone, quickly, for planning and for cross-validation.
+    pub fn machine(&self, pins: &Pins) -> crate::model::Machine {
+        super::switch::quick_machine(self, pins)
+    }
+}
+
+/// The largest size whose send finished before its receive was posted.
+fn eager_limit<'a>(rows: impl Iterator<Item = &'a Row>) -> Parameter<Bytes> {
+    let probes = rows.filter(|row| row.point.pattern == Pattern::LateMatch).collect_vec();
+    let finished_early = |row: &&&Row| row.time.0 < 0.995 * row.point.delay.us();
+    let Some(eager) = probes.iter().filter(finished_early).map(|row| row.point.size).max() else {
+        return Parameter::default();
+    };
+    match probes.iter().map(|row| row.point.size).filter(|&size| size > eager).min() {
+        Some(next) if next == eager + Bytes(1) => {
+            Parameter::new(eager, Standing::Fitted).within(eager, eager)
+        }
+        Some(next) => Parameter::new(eager, Standing::Bounded).within(eager, next - Bytes(1)),
+        None => {
+            Parameter::not_identifiable(format!("no send up to {eager} waited for its receive"))
+        }
+    }
+}
+
+/// A library that moves a rendezvous message only inside the wait makes a late receive last the
+/// whole transfer, which says nothing about the receiver's own cost.
+fn drop_waits_that_moved_data(seen: &mut Vec<Observation>, eager_limit: Option<Bytes>) {
+    let batches = seen
+        .iter()
+        .filter(|seen| seen.kind == Kind::Batch)
+        .map(|seen| (seen.size(), seen.time))
+        .collect_vec();
+    seen.retain(|late| {
+        let is_brief =
+            batches.iter().any(|&(size, batch)| size == late.size() && late.time < batch * 0.5);
+        late.kind != Kind::LateReceive
+            || is_brief
+            || eager_limit.is_none_or(|limit| late.size() <= limit)
+    });
+}

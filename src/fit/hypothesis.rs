@@ -1,0 +1,234 @@
+//! A choice of which costs are unknown, fitted to observations through the closed form.
+
+use fits::{Dual, Problem};
+
+use super::scatter::Scatter;
+use super::{ClassData, Pins};
+use crate::Bytes;
+use crate::model::closed_form::Path;
+use crate::model::{Amount, Costs, Micros, Part, Term};
+use crate::observations::Observation;
+
+impl From<Micros> for Dual {
+    fn from(time: Micros) -> Dual {
+        Dual::constant(time.0)
+    }
+}
+
+impl Amount for Dual {
+    #[inline]
+    fn max(self, other: Dual) -> Dual {
+        Dual::max(self, other)
+    }
+}
+
+/// What is settled before a class is fitted.
+#[derive(Clone)]
+pub struct Known {
+    pub pins: Pins,
+    pub path: Path<Micros>,
+    pub scan: Scan,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scan {
+    /// It is the path's.
+    Known,
+    /// The switch is round-robin, and this class's data are to give its scan.
+    Wanted,
+    /// It is taken as 0, but the intervals of other costs must allow for one.
+    Possible,
+}
+
+impl Known {
+    pub fn new(class: &ClassData, pins: &Pins) -> Known {
+        let path = Path {
+            packets: crate::model::Packets {
+                mtu: pins.mtu,
+                header: pins.header.unwrap_or_default(),
+            },
+            eager_limit: pins.eager_limit.or(class.eager_limit.value),
+            scan: Micros(0.0),
+            hop: Micros(0.0),
+            switches: class.switches(),
+        };
+        Known { pins: pins.clone(), path, scan: Scan::Known }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Unknown {
+    /// A cost that all regimes share.
+    Shared(Term),
+    /// A cost of the regime with this index.
+    Own(Term, usize),
+    Scan,
+}
+
+impl Unknown {
+    pub fn term(self) -> Option<Term> {
+        match self {
+            Unknown::Shared(term) | Unknown::Own(term, _) => Some(term),
+            Unknown::Scan => None,
+        }
+    }
+}
+
+/// Numbers for every cost, in a form that carries over from one hypothesis to another.
+#[derive(Clone, Debug)]
+pub struct Values {
+    /// Each regime's first size and costs.
+    pub regimes: Vec<(Bytes, Costs)>,
+    pub scan: Micros,
+}
+
+#[derive(Clone)]
+pub struct Hypothesis {
+    /// By rising size.
+    pub data: Vec<Observation>,
+    /// The first size of each regime.
+    pub starts: Vec<Bytes>,
+    pub unknowns: Vec<Unknown>,
+    pub pinned: Costs,
+    pub path: Path<Micros>,
+    /// The costs of an empty message, if they are not those of the first regime here.
+    pub ack: Option<Costs>,
+}
+
+/// A hypothesis with the numbers that suit it best.
+#[derive(Clone)]
+pub struct Solved {
+    pub hypothesis: Hypothesis,
+    pub parameters: Vec<f64>,
+    pub cost: f64,
+}
+
+impl Hypothesis {
+    /// Leaves out the unknowns that are pinned.
+    pub fn new(
+        data: Vec<Observation>,
+        starts: Vec<Bytes>,
+        mut unknowns: Vec<Unknown>,
+        known: &Known,
+    ) -> Hypothesis {
+        unknowns.retain(|unknown| {
+            unknown.term().is_none_or(|term| !known.pins.costs.contains_key(&term))
+        });
+        let pinned =
+            Costs::from_fn(|term| known.pins.costs.get(&term).copied().unwrap_or_default());
+        Hypothesis { data, starts, unknowns, pinned, path: known.path, ack: None }
+    }
+
+    fn regime_of(&self, size: Bytes) -> usize {
+        self.starts.partition_point(|&start| start <= size).max(1) - 1
+    }
+
+    fn costs<T: Amount>(&self, regime: usize, parameters: &[T]) -> Costs<T> {
+        let mut costs = Costs::from_fn(|term| self.pinned[term].into());
+        for (&unknown, &value) in self.unknowns.iter().zip(parameters) {
+            match unknown {
+                Unknown::Shared(term) => costs[term] = value,
+                Unknown::Own(term, own) if own == regime => costs[term] = value,
+                _ => {}
+            }
+        }
+        costs
+    }
+
+    fn scan<T: Amount>(&self, parameters: &[T]) -> T {
+        self.index_of(Unknown::Scan).map_or(self.path.scan.into(), |index| parameters[index])
+    }
+
+    pub fn index_of(&self, unknown: Unknown) -> Option<usize> {
+        self.unknowns.iter().position(|&other| other == unknown)
+    }
+
+    fn predict<T: Amount>(&self, parameters: &[T]) -> Vec<T> {
+        let Path { packets, eager_limit, hop, switches, .. } = self.path;
+        let path = Path { packets, eager_limit, hop, switches, scan: self.scan(parameters) };
+        let costs: Vec<_> =
+            (0..self.starts.len()).map(|regime| self.costs(regime, parameters)).collect();
+        let ack = match self.ack {
+            Some(known) => path.message(&Costs::from_fn(|term| known[term].into()), Bytes::ZERO),
+            None => path.message(&costs[0], Bytes::ZERO),
+        };
+        let mut times = Vec::with_capacity(self.data.len());
+        for same_size in self.data.chunk_by(|a, b| a.size() == b.size()) {
+            let size = same_size[0].size();
+            let message = path.message(&costs[self.regime_of(size)], size);
+            times.extend(
+                same_size.iter().filter_map(|seen| message.time(&ack, &seen.point, seen.delay)),
+            );
+        }
+        times
+    }
+
+    pub fn with_problem<R>(&self, scatter: Scatter, work: impl FnOnce(&Problem) -> R) -> R {
+        let observed: Vec<f64> = self.data.iter().map(|seen| seen.time.0).collect();
+        let sigma = self.data.iter().map(|seen| scatter.sigma(seen)).collect();
+        work(&Problem {
+            model: &|parameters| self.predict(parameters),
+            observed: &observed,
+            sigma,
+            robust: true,
+        })
+    }
+
+    pub fn parameters(&self, values: &Values) -> Vec<f64> {
+        let costs_at = |size: Bytes| {
+            &values.regimes.iter().rfind(|regime| regime.0 <= size).unwrap_or(&values.regimes[0]).1
+        };
+        let value = |unknown: &Unknown| match *unknown {
+            Unknown::Shared(term) => values.regimes[0].1[term].0,
+            Unknown::Own(term, regime) => costs_at(self.starts[regime])[term].0,
+            Unknown::Scan => values.scan.0,
+        };
+        self.unknowns.iter().map(value).collect()
+    }
+
+    /// The best of the minima nearest to each start.
+    pub fn solve(self, scatter: Scatter, starts: &[Values]) -> Solved {
+        let best = self.with_problem(scatter, |problem| {
+            let solutions = starts.iter().map(|start| problem.solve(&self.parameters(start), &[]));
+            solutions.min_by(|a, b| a.cost.total_cmp(&b.cost)).expect("there is a start")
+        });
+        Solved { hypothesis: self, parameters: best.parameters, cost: best.cost }
+    }
+
+    /// A value that the unknown cannot reach, since it alone would outlast what was measured.
+    pub fn ceiling(&self, unknown: Unknown) -> f64 {
+        let applies = |seen: &&Observation| !matches!(unknown, Unknown::Own(_, own) if own != self.regime_of(seen.size()));
+        let data: Vec<&Observation> = self.data.iter().filter(applies).collect();
+        let per_byte = unknown.term().is_some_and(|term| term.part == Part::PerByte);
+        let longest = |same_size: &[&Observation]| {
+            let time = same_size.iter().map(|seen| seen.time.0).fold(0.0, f64::max);
+            if per_byte { time / same_size[0].size().as_f64().max(1.0) } else { time }
+        };
+        let mut each_size = data.chunk_by(|a, b| a.size() == b.size()).map(longest);
+        let representative = if per_byte { each_size.next_back() } else { each_size.next() };
+        3.0 * representative.unwrap_or(0.0)
+    }
+}
+
+impl Solved {
+    pub fn values(&self) -> Values {
+        let parameters: Vec<Micros> = self.parameters.iter().copied().map(Micros).collect();
+        let hypothesis = &self.hypothesis;
+        let regime = |(index, &start)| (start, hypothesis.costs(index, &parameters));
+        Values {
+            regimes: hypothesis.starts.iter().enumerate().map(regime).collect(),
+            scan: hypothesis.scan(&parameters),
+        }
+    }
+
+    pub fn residuals(&self) -> impl Iterator<Item = (Observation, Micros)> {
+        let parameters: Vec<Micros> = self.parameters.iter().copied().map(Micros).collect();
+        let predicted = self.hypothesis.predict(&parameters);
+        self.hypothesis.data.iter().zip(predicted).map(|(seen, time)| (*seen, seen.time - time))
+    }
+
+    /// How many numbers the fit really spent.
+    pub fn spent(&self) -> usize {
+        self.parameters.iter().filter(|&&value| value > 0.0).count()
+    }
+}

@@ -1,0 +1,187 @@
+//! A first look at a path: how large a message the budget allows, and where protocols change.
+
+use bench_mpi::Stop;
+use itertools::Itertools;
+
+use super::{Route, Session};
+use crate::fit::{boundaries, line_through};
+use crate::measurements::{Pattern, Point, Role};
+use crate::model::Micros;
+use crate::observations::{Kind, Observation, observe};
+use crate::{Bytes, Result, Time};
+
+const ROUNDS: u32 = 5;
+const MOST_BENDS: usize = 20;
+/// No one message may take more than this share of the class's budget.
+const LONGEST_MESSAGE: f64 = 1.0 / 2000.0;
+const BISECTING_SHARE: f64 = 0.1;
+/// A step smaller than this share of the time is no change of protocol.
+const LEAST_JUMP: f64 = 0.003;
+
+pub struct Scouted {
+    /// Ping-pongs by rising size, up to the largest that the budget allows.
+    pub ladder: Vec<Observation>,
+    /// The first size after each jump in the time.
+    pub jumps: Vec<Bytes>,
+}
+
+impl Scouted {
+    pub fn largest(&self) -> Bytes {
+        self.ladder[self.ladder.len() - 1].size()
+    }
+
+    /// The one-way time, roughly.
+    pub fn time(&self, size: Bytes) -> Time {
+        let above = &self.ladder
+            [self.ladder.partition_point(|seen| seen.size() < size).min(self.ladder.len() - 1)];
+        Time::from(above.time).max(Time::from_ns(1))
+    }
+}
+
+/// Sizes from 0 to `largest`, `per_octave` in each doubling where sizes begin to matter.
+pub fn ladder(largest: Bytes, per_octave: u32) -> Vec<Bytes> {
+    let steps = (4 * per_octave..)
+        .map(|step| Bytes(2f64.powf(f64::from(step) / f64::from(per_octave)).round() as u64));
+    let sizes = [0, 1, 4, 8, 12].map(Bytes).into_iter().chain(steps);
+    sizes.take_while(|&size| size < largest).chain([largest]).collect()
+}
+
+pub fn scout(
+    session: &mut Session,
+    route: &Route,
+    max_size: Bytes,
+    budget: Time,
+) -> Result<Scouted> {
+    let mut scout = Scout { session, route, budget };
+    let mut largest = Bytes::kib(16).min(max_size);
+    while largest < max_size
+        && scout.pingpongs(&[largest])?[0].time < (budget * (LONGEST_MESSAGE / 2.0)).into()
+    {
+        largest = (largest + largest).min(max_size);
+    }
+    let mut scouted = Scouted { ladder: scout.pingpongs(&ladder(largest, 3))?, jumps: Vec::new() };
+    let eager_limit = scout.eager_limit(&scouted)?;
+    scouted.jumps = scout.bisect(&scouted.ladder, eager_limit)?;
+    Ok(scouted)
+}
+
+struct Scout<'s, 'a, 'c> {
+    session: &'s mut Session<'a, 'c>,
+    route: &'s Route,
+    budget: Time,
+}
+
+/// Sizes on either side of a bend, and the slopes of the lines that meet there.
+struct Bracket {
+    below: Bytes,
+    above: Bytes,
+    slopes: [f64; 2],
+}
+
+impl Scout<'_, '_, '_> {
+    fn pingpongs(&mut self, sizes: &[Bytes]) -> Result<Vec<Observation>> {
+        let points =
+            sizes.iter().unique().map(|&size| (Role::Scout, Point::pingpong(size))).collect_vec();
+        let pace = self.session.pace(Stop::Together, self.budget * 0.05, ROUNDS);
+        Ok(observe(&self.session.sweep("scouting", self.route, &points, &pace, 0.0)?))
+    }
+
+    /// Whether a send finishes before its receive is posted. That depends on no timing, so
+    /// bisecting it finds the limit to the byte however noisy the machine is.
+    fn is_eager(&mut self, size: Bytes, scouted: &Scouted) -> Result<bool> {
+        let delay = scouted.time(size) * 4.0 + Time::from_ms(1);
+        let point = Point { delay, ..Point::new(Pattern::LateMatch, size) };
+        // An interrupted receiver can make an eager send look late, but never the reverse.
+        let pace = self.session.pace(Stop::AfterMessages(3), self.budget, u32::MAX);
+        let rows = self.session.sweep(
+            "finding the eager limit",
+            self.route,
+            &[(Role::Scout, point)],
+            &pace,
+            0.0,
+        )?;
+        Ok(rows.iter().any(|row| Time::from(row.time) < delay * 0.995))
+    }
+
+    fn eager_limit(&mut self, scouted: &Scouted) -> Result<Option<Bytes>> {
+        let (mut eager, mut waits) = (Bytes::ZERO, Bytes::kib(1).min(scouted.largest()));
+        if !self.is_eager(eager, scouted)? {
+            return Ok(None);
+        }
+        while self.is_eager(waits, scouted)? {
+            if waits == scouted.largest() {
+                return Ok(None);
+            }
+            (eager, waits) = (waits, Bytes(4 * waits.0).min(scouted.largest()));
+        }
+        while waits > eager + Bytes(1) {
+            let middle = Bytes(eager.0.midpoint(waits.0));
+            *(if self.is_eager(middle, scouted)? { &mut eager } else { &mut waits }) = middle;
+        }
+        Ok(Some(eager))
+    }
+
+    /// Halves the bracket around each bend for as long as a jump shows in it. Both ends are timed
+    /// again beside each middle, so that drift cannot mislead the search.
+    fn bisect(&mut self, ladder: &[Observation], eager_limit: Option<Bytes>) -> Result<Vec<Bytes>> {
+        let bends = boundaries(ladder, eager_limit, MOST_BENDS);
+        let edges = std::iter::once(Bytes::ZERO)
+            .chain(bends.iter().map(|bend| bend.1))
+            .chain([Bytes(u64::MAX)]);
+        let slope = |(from, to): (Bytes, Bytes)| {
+            let own = ladder.iter().filter(|seen| (from..to).contains(&seen.size()));
+            line_through(own, Kind::Pingpong).map_or(0.0, |line| line.slope.value)
+        };
+        let slopes = edges.tuple_windows().map(slope).collect_vec();
+        let bracket = |(&(below, above), two): (&(Bytes, Bytes), &[f64])| Bracket {
+            below,
+            above,
+            slopes: [two[0], two[1]],
+        };
+        let mut open = bends
+            .iter()
+            .zip(slopes.windows(2))
+            .map(bracket)
+            .filter(|b| Some(b.below) != eager_limit)
+            .collect_vec();
+        let mut jumps = eager_limit.map(|limit| limit + Bytes(1)).into_iter().collect_vec();
+
+        let end = self.session.now() + self.budget * BISECTING_SHARE;
+        while !open.is_empty() {
+            let timed = self.pingpongs(&open.iter().flat_map(Bracket::sizes).collect_vec())?;
+            open.retain_mut(|bracket| {
+                let three = bracket.sizes().map(|size| {
+                    *timed.iter().find(|seen| seen.size() == size).expect("it was timed")
+                });
+                let is_exact = bracket.above == bracket.below + Bytes(1);
+                let still_jumps = bracket.narrow(three);
+                jumps.extend((is_exact && still_jumps).then_some(bracket.above));
+                still_jumps && !is_exact
+            });
+            // When time runs short the largest sizes go first, since they cost the most.
+            if self.session.now() > end {
+                open.truncate(open.len() * 2 / 3);
+            }
+        }
+        Ok(jumps.into_iter().sorted().collect())
+    }
+}
+
+impl Bracket {
+    fn sizes(&self) -> [Bytes; 3] {
+        [self.below, Bytes(self.below.0.midpoint(self.above.0)), self.above]
+    }
+
+    /// Moves one end to the middle, and returns whether the ends differ by more than a slope.
+    fn narrow(&mut self, [below, middle, above]: [Observation; 3]) -> bool {
+        let step = |from: &Observation, to: &Observation, slope: f64| {
+            (to.time - from.time - Micros(slope * (to.size() - from.size()).as_f64())).0.abs()
+        };
+        let jump = step(&below, &above, self.slopes[0]).max(step(&below, &above, self.slopes[1]));
+        match step(&below, &middle, self.slopes[0]) <= step(&middle, &above, self.slopes[1]) {
+            true => self.below = middle.size(),
+            false => self.above = middle.size(),
+        }
+        jump > (LEAST_JUMP * below.time.0).max(1.5 * below.error.0.hypot(above.error.0))
+    }
+}

@@ -1,0 +1,149 @@
+//! What people read: tables, plots, the HTML report and the terminal summary.
+
+mod curves;
+mod html;
+mod network_plots;
+mod summary;
+mod tables;
+
+use std::path::{Path, PathBuf};
+
+use plots::Picture;
+use rayon::prelude::*;
+
+pub use tables::comparisons;
+
+use crate::calibration::{self, Calibration};
+use crate::fit::survey::Survey;
+use crate::fit::{ClassData, Pins};
+use crate::model::Machine;
+use crate::run_folder::{FITS, PLOTS, REPORT};
+use crate::verify::{Verdict, Verification};
+use crate::{Error, Result, files};
+
+/// A calibration, checked against measurements.
+pub struct Report<'a> {
+    pub calibration: &'a Calibration,
+    pub classes: Vec<ClassReport<'a>>,
+    pub survey: Option<&'a Survey>,
+    pub verdict: Verdict,
+}
+
+pub struct ClassReport<'a> {
+    pub data: &'a ClassData,
+    pub machine: Machine,
+    pub verification: Verification,
+}
+
+/// A picture in both formats.
+pub struct Plot {
+    /// Its file name, without the ending.
+    pub name: String,
+    pub svg: String,
+    pub png: Vec<u8>,
+}
+
+impl Plot {
+    pub fn of(name: String, picture: &impl Picture) -> Result<Plot> {
+        let failed = |error| Error::new(error, "please report this, with the measurements");
+        Ok(Plot { name, svg: picture.svg().map_err(failed)?, png: picture.png().map_err(failed)? })
+    }
+
+    pub fn paths(&self, folder: &Path) -> [PathBuf; 2] {
+        ["svg", "png"].map(|ending| folder.join(format!("{}.{ending}", self.name)))
+    }
+
+    pub fn save(&self, folder: &Path) -> Result<()> {
+        let [svg, png] = self.paths(folder);
+        files::replace(&svg, self.svg.as_bytes())?;
+        files::replace(&png, &self.png)
+    }
+}
+
+impl<'a> Report<'a> {
+    /// Each of `data` is compared with the calibration's class of its name.
+    pub fn new(
+        calibration: &'a Calibration,
+        data: &'a [ClassData],
+        survey: Option<&'a Survey>,
+        pins: &Pins,
+        tolerance: f64,
+    ) -> Result<Report<'a>> {
+        let class = |data: &'a ClassData| {
+            let machine = calibration.machine(calibration.class(Some(&data.name))?);
+            Ok(ClassReport { data, verification: Verification::of(&machine, data, pins)?, machine })
+        };
+        let classes: Vec<ClassReport> = data.iter().map(class).collect::<Result<_>>()?;
+        let verdict = Verdict::of(classes.iter().map(|class| &class.verification), tolerance);
+        Ok(Report { calibration, classes, survey, verdict })
+    }
+
+    /// A name for a file of one class. Those of the default class go without its name.
+    fn file_name(&self, class: &ClassReport, stem: &str) -> String {
+        match self.calibration.classes.iter().position(|other| other.name == class.data.name) {
+            Some(0) | None => stem.to_owned(),
+            Some(index) => format!(
+                "{stem}-{index}-{}",
+                class.data.name.replace(|c: char| !c.is_ascii_alphanumeric(), "-")
+            ),
+        }
+    }
+
+    pub fn plots(&self) -> Result<Vec<Plot>> {
+        let mut figures = Vec::new();
+        for class in &self.classes {
+            let all = curves::figures(class)?.into_iter().chain(network_plots::figures(class)?);
+            figures.extend(all.map(|(stem, figure)| (self.file_name(class, stem), figure)));
+        }
+        let curves = figures.into_par_iter().map(|(name, figure)| Plot::of(name, &figure));
+        let maps = self
+            .survey
+            .map(network_plots::heat_maps)
+            .into_iter()
+            .flatten()
+            .map(|(name, map)| Plot::of(name.into(), &map));
+        curves.collect::<Vec<_>>().into_iter().chain(maps).collect()
+    }
+
+    /// Writes everything of a run folder but the measurements.
+    pub fn save(&self, folder: &Path) -> Result<()> {
+        files::replace(
+            &folder.join(calibration::FILE_NAME),
+            self.calibration.to_toml().as_bytes(),
+        )?;
+        let mut written = Vec::new();
+        for (name, table) in tables::fits(self) {
+            written.push(folder.join(FITS).join(name + ".csv"));
+            files::replace(&written[written.len() - 1], &table.csv())?;
+        }
+        let plots = self.plots()?;
+        for plot in &plots {
+            plot.save(&folder.join(PLOTS))?;
+            written.extend(plot.paths(&folder.join(PLOTS)));
+        }
+        files::replace(&folder.join(REPORT), html::page(self, &plots).as_bytes())?;
+        remove_outdated(folder, &written)
+    }
+}
+
+/// Removes the tables and plots that an earlier result in this folder had and this one lacks.
+/// It goes by a list, so that files which the user put there stay.
+fn remove_outdated(folder: &Path, written: &[PathBuf]) -> Result<()> {
+    let list = folder.join(FITS).join(".written");
+    let current: Vec<String> = written
+        .iter()
+        .filter_map(|path| Some(path.strip_prefix(folder).ok()?.to_str()?.to_owned()))
+        .collect();
+    let is_ours = |name: &&str| {
+        Path::new(name)
+            .parent()
+            .is_some_and(|parent| parent == Path::new(FITS) || parent == Path::new(PLOTS))
+    };
+    for name in std::fs::read_to_string(&list).unwrap_or_default().lines().filter(is_ours) {
+        if !current.iter().any(|kept| kept == name) {
+            // It may be gone already.
+            let _ = std::fs::remove_file(folder.join(name));
+        }
+    }
+    files::replace(&list, current.join("\n").as_bytes())
+}

@@ -1,0 +1,107 @@
+//! Measured, simulated and closed-form times side by side, and a verdict on them.
+
+mod simulation;
+mod verdict;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+pub use simulation::simulate;
+pub use verdict::{DEFAULT_TOLERANCE, Group, Verdict};
+
+use crate::fit::{ClassData, Pins};
+use crate::model::{Machine, Micros};
+use crate::observations::Observation;
+use crate::{Bytes, Result};
+
+/// Up to this many sizes, each is left out alone.
+const LEAVE_ONE_OUT: usize = 32;
+const FOLDS: usize = 5;
+
+/// How far an observation is from the fit that predicts it.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, strum::Display,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Basis {
+    /// The calibration's fit never saw it.
+    Unseen,
+    /// It is predicted by another fit, of the same data without its size.
+    LeftOut,
+    Fitted,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Comparison {
+    pub seen: Observation,
+    pub basis: Basis,
+    pub closed_form: Micros,
+    /// Present for points that the fit did not see, if the simulator can run them.
+    pub simulated: Option<Micros>,
+}
+
+impl Comparison {
+    /// Signed, as a share of the measured time.
+    pub fn error(&self, predicted: Micros) -> f64 {
+        // Nothing real takes under a picosecond, but an ideal machine's empty message does.
+        (predicted - self.seen.time).0 / self.seen.time.0.max(1e-6)
+    }
+}
+
+/// One class of a calibration against its measurements.
+#[derive(Clone, Debug)]
+pub struct Verification {
+    pub class: String,
+    pub comparisons: Vec<Comparison>,
+}
+
+impl Verification {
+    /// Uses the points that were kept from the fit, or cross-validation if there are none.
+    pub fn of(machine: &Machine, data: &ClassData, pins: &Pins) -> Result<Verification> {
+        let mut comparisons = match data.unseen.is_empty() {
+            true => cross_validate(data, pins)?,
+            false => compare(machine, &data.unseen, Basis::Unseen)?,
+        };
+        comparisons.extend(compare(machine, &data.seen, Basis::Fitted)?);
+        Ok(Verification { class: data.name.clone(), comparisons })
+    }
+}
+
+fn compare(machine: &Machine, data: &[Observation], basis: Basis) -> Result<Vec<Comparison>> {
+    let simulated = match basis {
+        Basis::Fitted => vec![None; data.len()],
+        _ => simulate(
+            machine,
+            data.iter()
+                .map(|seen| crate::measurements::Point { delay: seen.delay.into(), ..seen.point }),
+        )?,
+    };
+    let comparison = |(&seen, simulated): (&Observation, _)| {
+        Some(Comparison {
+            seen,
+            basis,
+            closed_form: machine.predict_delayed(&seen.point, seen.delay)?,
+            simulated,
+        })
+    };
+    Ok(data.iter().zip(simulated).filter_map(comparison).collect())
+}
+
+fn cross_validate(data: &ClassData, pins: &Pins) -> Result<Vec<Comparison>> {
+    let sizes: Vec<Bytes> = data.seen.iter().map(Observation::size).dedup().collect();
+    let fold = |left_out: &Vec<Bytes>| {
+        let (out, kept) =
+            data.seen.iter().partition(|seen| left_out.binary_search(&seen.size()).is_ok());
+        let out: Vec<Observation> = out;
+        compare(&ClassData { seen: kept, ..data.clone() }.machine(pins), &out, Basis::LeftOut)
+    };
+    let folds =
+        fits::folds(&sizes, if sizes.len() <= LEAVE_ONE_OUT { LEAVE_ONE_OUT } else { FOLDS });
+    let comparisons: Vec<Vec<Comparison>> = folds.par_iter().map(fold).collect::<Result<_>>()?;
+    Ok(comparisons
+        .into_iter()
+        .flatten()
+        .sorted_by_key(|comparison| comparison.seen.size())
+        .collect())
+}

@@ -76,6 +76,30 @@ impl Diagram {
         (LEFT + (x * across) as i32, TOP + (y * down) as i32)
     }
 
+    /// Straight, or bowed where it would run through other nodes of its row or column.
+    fn course(&self, edge: &Edge) -> Vec<(i32, i32)> {
+        const STEPS: i32 = 16;
+        let [a, b] = edge.ends.map(|end| self.pixel(end));
+        let (a, b) = (a.min(b), a.max(b));
+        let is_between = |node: &Vertex| {
+            let p = self.pixel(node.place);
+            a < p && p < b && (p.0 == a.0 && p.0 == b.0 || p.1 == a.1 && p.1 == b.1)
+        };
+        if (a.0 != b.0 && a.1 != b.1) || !self.nodes.iter().any(is_between) {
+            return vec![a, b];
+        }
+        let (dx, dy) = (b.0 - a.0, b.1 - a.1);
+        let height = 20 + (dx + dy) / 30;
+        let point = |step: i32| {
+            let lift = height * 4 * step * (STEPS - step) / (STEPS * STEPS);
+            (
+                a.0 + dx * step / STEPS - lift * dy.signum(),
+                a.1 + dy * step / STEPS - lift * dx.signum(),
+            )
+        };
+        (0..=STEPS).map(point).collect()
+    }
+
     fn draw_edges<B: DrawingBackend>(
         &self,
         area: &DrawingArea<B, Shift>,
@@ -85,7 +109,7 @@ impl Diagram {
         edges.sort_by(|a, b| a.heat.unwrap_or(2.0).total_cmp(&b.heat.unwrap_or(2.0)));
         let widest = if edges.len() > 300 { 2.0 } else { 4.0 };
         for edge in &edges[edges.len().saturating_sub(MOST_EDGES)..] {
-            let line = edge.ends.map(|end| self.pixel(end));
+            let line = self.course(edge);
             match edge.heat.map(|heat| heat / hottest) {
                 Some(share) => {
                     let width = 1 + (share * share * widest) as u32;
@@ -126,8 +150,9 @@ impl Diagram {
         let white = text.color(&WHITE).pos(Pos::new(HPos::Center, VPos::Center));
         for edge in &self.edges {
             if let Some(mark) = &edge.mark {
-                let [from, to] = edge.ends;
-                let spot = self.pixel((from.0 * 0.55 + to.0 * 0.45, from.1 * 0.55 + to.1 * 0.45));
+                let course = self.course(edge);
+                let (a, b) = (course[(course.len() - 1) / 2], course[course.len() / 2]);
+                let spot = ((a.0 * 11 + b.0 * 9) / 20, (a.1 * 11 + b.1 * 9) / 20);
                 area.draw(&Circle::new(spot, 9, BLACK.filled()))?;
                 area.draw_text(&printable(mark), &white, spot)?;
             }
@@ -162,13 +187,15 @@ impl Diagram {
     }
 }
 
-/// Names of switches differ at their ends, so the end is what stays.
+/// Names of switches differ at one end or the other, so the middle is what goes.
 fn shortened(label: &str, room: usize) -> String {
-    let (label, room) = (printable(label), room.clamp(2, LONGEST_LABEL));
-    match label.chars().count().saturating_sub(room) {
-        0 => label,
-        excess => std::iter::once('…').chain(label.chars().skip(excess + 1)).collect(),
+    let (label, room): (Vec<char>, _) =
+        (printable(label).chars().collect(), room.clamp(2, LONGEST_LABEL));
+    if label.len() <= room {
+        return label.iter().collect();
     }
+    let (head, tail) = ((room - 1) / 2, room / 2);
+    label[..head].iter().chain(&['…']).chain(&label[label.len() - tail..]).collect()
 }
 
 #[cfg(test)]

@@ -17,7 +17,7 @@ use crate::{Error, Result, files};
 /// Simulate a whole network under load, and find its bottleneck
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  wormcal simulate myrinet-2000 --topology fattree:8x8x4 --traffic hotspot:0.05 --size 4KiB --load 0.1
+  wormcal simulate myrinet-2000 --topology fattree:8x8x4 --traffic hotspot:0.05 --load 0.1
   wormcal simulate ideal --topology mesh:8x8 --size exp:1000 --load 0.02:0.18:0.02 --out mesh
   wormcal simulate ideal --scenario examples/scenario.toml --format json")]
 pub struct Args {

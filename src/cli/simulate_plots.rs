@@ -5,7 +5,7 @@ use plots::{Axis, Chart, Diagram, Edge, Figure, Mark, Point, Scale, Series, Vert
 
 use super::simulate_tables::{Ranking, Results, ranked};
 use crate::network::{Layout, LinkId};
-use crate::sim::{Report, State};
+use crate::sim::{ChannelReport, Report, State};
 use crate::table::significant;
 
 const MARKED_CHANNELS: usize = 3;
@@ -75,7 +75,7 @@ pub fn topology(results: &Results) -> Diagram {
     };
     let mut edges = (0..busy.len() as u32).step_by(2).map(LinkId).map(edge).collect_vec();
     let mut captions = Vec::new();
-    let link_of = |report: &&crate::sim::ChannelReport| network.channel(report.channel).link;
+    let link_of = |report: &&ChannelReport| network.channel(report.channel).link;
     let hottest = ranked(report, Ranking::Use).unique_by(|hot| link_of(hot).index() / 2);
     for (number, hot) in (1..).zip(hottest.take(MARKED_CHANNELS)) {
         edges[link_of(&hot).index() / 2].mark = Some(format!("{number}"));

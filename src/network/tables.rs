@@ -77,8 +77,9 @@ impl Tables {
         })
     }
 
-    /// Of the exits that lead equally well to a host's switch, takes the one given fewest hosts so
-    /// far. Only switches on the way from some host count, or upper levels would all choose alike.
+    /// Of the exits that lead equally well to a host's switch, takes the one given fewest of that
+    /// switch's hosts, and then fewest of all. Only switches on the way from some host count, or
+    /// upper levels would all choose alike.
     fn spread(
         name: &'static str,
         graph: &Graph,
@@ -88,11 +89,12 @@ impl Tables {
         let mut uses = vec![0u32; graph.links().len()];
         let edge = graph.edge_switches().collect_vec();
         for &target in &edge {
-            let exits = exits_towards(target);
+            let (exits, earlier) = (exits_towards(target), uses.clone());
             for (&to, &(mut at)) in graph.hosts_on(target).iter().cartesian_product(&edge) {
                 while tables.forward(at, to).is_none() {
+                    let used = |link: usize| (uses[link] - earlier[link], uses[link]);
                     let least_used =
-                        exits[at.index()].iter().min_by_key(|exit| uses[exit.0.index()]);
+                        exits[at.index()].iter().min_by_key(|exit| used(exit.0.index()));
                     let Some(&(link, next)) = least_used else { break };
                     tables.set(at, to, link);
                     uses[link.index()] += 1;

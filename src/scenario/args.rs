@@ -27,7 +27,7 @@ pub struct LoadArgs {
     /// ibnetdiscover, Slurm's topology.conf, or a .toml file of switches
     #[arg(long, help_heading = "Network")]
     pub topology: Option<String>,
-    /// [default: the tables if given, else the topology's own, else up-down]
+    /// How routes are chosen [default: the tables if given, else the topology's own, else up-down]
     #[arg(long, value_enum, ignore_case = true, help_heading = "Network")]
     pub routing: Option<RoutingKind>,
     /// Forwarding tables from ibroute: files, or folders of them
@@ -65,7 +65,7 @@ pub struct LoadArgs {
     #[arg(long, value_name = "LIST", help_heading = "Hosts")]
     #[serde(deserialize_with = "parsed")]
     pub hosts: Option<String>,
-    /// [default: 1]
+    /// Consecutive ranks that share a host and its link [default: 1]
     #[arg(long, value_name = "N", help_heading = "Hosts")]
     #[serde(alias = "ranks-per-node")]
     pub ranks_per_node: Option<NonZeroU32>,

@@ -54,6 +54,7 @@ struct Source {
     has_timer: bool,
     under_way: usize,
     limit: usize,
+    is_acknowledged: bool,
 }
 
 struct Journey {
@@ -136,6 +137,7 @@ impl<'a> Driver<'a> {
                 has_timer: true,
                 under_way: 0,
                 limit: flow.window.map_or(open_limit, |window| window as usize),
+                is_acknowledged: flow.window.is_some(),
             }
         });
         Driver {
@@ -207,7 +209,7 @@ impl<'a> Driver<'a> {
         let flow = &workload.flows[index];
         loop {
             let source = &mut self.sources[index];
-            if source.has_timer || source.under_way == source.limit {
+            if source.under_way == source.limit {
                 return;
             }
             if source.next_due > now {
@@ -275,9 +277,12 @@ impl<'a> Driver<'a> {
         let (Journey { mut record, from, created, is_ack, .. }, now) =
             (self.journeys.remove(id), self.engine.now());
         record.transfer = now - created - record.source_queue - record.setup;
-        if is_ack || self.scenario.workload.flows[record.flow].window.is_none() {
-            self.sources[record.flow].under_way -= 1;
-            self.offer(record.flow);
+        let source = &mut self.sources[record.flow];
+        if is_ack || !source.is_acknowledged {
+            source.under_way -= 1;
+            if !source.has_timer {
+                self.offer(record.flow);
+            }
         } else {
             self.send(
                 record.to,

@@ -133,9 +133,10 @@ fn every_reference_row_is_met_within_two_percent() {
         HashMap::from([("det", "1000"), ("exp", "exp:1000"), ("bimodal", "mix:200@0.8,4200@0.2")]);
     for row in rows("reference/wormhole.csv") {
         let (expected, their_half) = (cell(&row, "mean_delay"), cell(&row, "half_width_95"));
-        // Enough packets for an interval of about 1%.
-        let packets =
-            (cell(&row, "packets") * (their_half / expected / 0.01).powi(2)).max(2e5).round();
+        // Enough packets for an interval of about 1%, or on the noisiest row 2%.
+        let packets = (cell(&row, "packets") * (their_half / expected / 0.01).powi(2))
+            .clamp(2e5, 3e6)
+            .round();
         let flags = format!(
             "{} --size {} --scan-step {}us --load {} --packets {packets}",
             reference_network(&row, folder.path()),

@@ -102,24 +102,18 @@ pub fn fabric(listed: Vec<Cable>) -> Result<Fabric> {
 }
 
 fn notes(cables: &[Cable], usual: Option<u32>, left_out: usize) -> Vec<String> {
-    let unknown = cables.iter().filter(|cable| cable.rate.is_none()).count();
-    let unusual = cables.iter().filter(|cable| cable.rate != usual).count()
-        - unknown * usize::from(usual.is_some());
-    let usual = f64::from(usual.unwrap_or_default()) / 1e3;
-    let scaled = format!(
-        "differ from the hosts' usual {usual} Gbit/s, which is taken as the calibrated rate, and are scaled"
-    );
+    let rates = cables.iter().filter_map(|cable| cable.rate);
+    let unknown = cables.len() - rates.clone().count();
+    let unusual = rates.filter(|&rate| usual.is_some_and(|usual| rate != usual)).count();
+    let gbit_s = f64::from(usual.unwrap_or_default()) / 1e3;
     [
-        (unusual, scaled.as_str()),
-        (unknown, "have no known speed, and run at the calibrated rate"),
-        (
-            left_out,
-            "lead to an aggregation node or join no switch to another node, and are left out",
-        ),
+        (unusual, format!("the calibrated rate stands for the hosts' usual {gbit_s} Gbit/s; cables of other speeds are scaled")),
+        (unknown, "cables of unknown speed run at the calibrated rate".into()),
+        (left_out, "cables to aggregation nodes, between two cards or within one switch are left out".into()),
     ]
     .into_iter()
     .filter(|(count, _)| *count > 0)
-    .map(|(count, what)| format!("cables that {what}: {count}"))
+    .map(|(count, what)| format!("{what} ({count} in all)"))
     .collect()
 }
 

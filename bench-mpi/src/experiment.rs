@@ -38,6 +38,8 @@ pub struct Trial {
     pub task: Task,
     /// Round trips, or messages of each connection. A multiple of the task's [`Task::period`].
     pub messages: u32,
+    /// Untimed messages before those, since other sizes have had the caches in between.
+    pub warm_up: u32,
     /// Compare what arrives with what was sent. That takes time, so such a trial times nothing well.
     pub checked: bool,
 }
@@ -75,6 +77,10 @@ impl Task {
 }
 
 impl Trial {
+    pub fn new(task: Task, messages: u32) -> Trial {
+        Trial { task, messages, warm_up: messages.div_ceil(8), checked: false }
+    }
+
     /// How many messages the outcome's times cover.
     pub fn timed_messages(&self) -> f64 {
         let each = if self.task.experiment == Experiment::PingPong { 2 } else { self.task.peers() };

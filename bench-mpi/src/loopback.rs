@@ -11,6 +11,9 @@ use crate::{Bytes, Clock, Conductor, Host, Rank, Result, SystemClock, Time, Tran
 /// What this transport calls its library.
 pub const LOOPBACK: &str = "built-in TCP loopback";
 
+/// A whole cache line, since the kernel copies a payload that is a few bytes out of line slowly.
+const HEADER: usize = 64;
+
 /// Runs `job` as rank 0 of two, with a thread as the other rank.
 pub fn over_loopback<T>(job: impl FnOnce(&mut Conductor) -> T) -> Result<T> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
@@ -59,8 +62,9 @@ impl Polled {
 
     /// Each message starts with its length, so that an empty one crosses too.
     fn write(&mut self, body: &[u8]) -> io::Result<()> {
-        let length = (body.len() as u32).to_le_bytes();
-        let mut rest = &mut [IoSlice::new(&length), IoSlice::new(body)][..];
+        let mut header = [0; HEADER];
+        header[..4].copy_from_slice(&(body.len() as u32).to_le_bytes());
+        let mut rest = &mut [IoSlice::new(&header), IoSlice::new(body)][..];
         while !rest.is_empty() {
             let written = Polled::retry(|| self.0.write_vectored(rest))?;
             IoSlice::advance_slices(&mut rest, written);
@@ -147,7 +151,8 @@ impl Transport for Loopback {
             self.payloads.incoming(self.receives.pop_front().expect("a receive was started"));
         // SAFETY: the buffer is written only here, one message at a time.
         unsafe {
-            self.data.read(&mut [IoSliceMut::new(&mut [0; 4]), IoSliceMut::new(&mut *bytes)])?;
+            self.data
+                .read(&mut [IoSliceMut::new(&mut [0; HEADER]), IoSliceMut::new(&mut *bytes)])?;
             self.payloads.arrived(bytes);
         }
         Ok(Rank(1 - self.rank.0))
@@ -159,7 +164,8 @@ impl Transport for Loopback {
 
     fn hear(&mut self, _: Rank) -> Result<Vec<u8>> {
         let mut length = [0; 4];
-        self.control.read(&mut [IoSliceMut::new(&mut length)])?;
+        self.control
+            .read(&mut [IoSliceMut::new(&mut length), IoSliceMut::new(&mut [0; HEADER - 4])])?;
         let mut message = vec![0; u32::from_le_bytes(length) as usize];
         self.control.read(&mut [IoSliceMut::new(&mut message)])?;
         Ok(message)

@@ -7,7 +7,7 @@ const ACK: Bytes = Bytes::ZERO;
 
 /// Plays this rank's part in a trial.
 pub fn run(net: &mut dyn Transport, trial: &Trial) -> Result<Outcome> {
-    let (task, messages) = (&trial.task, trial.messages);
+    let &Trial { ref task, messages, warm_up, .. } = trial;
     let outstanding = match task.experiment {
         Experiment::FanIn | Experiment::FanOut | Experiment::Race { .. } => {
             2 * messages * task.peers()
@@ -19,8 +19,6 @@ pub fn run(net: &mut dyn Transport, trial: &Trial) -> Result<Outcome> {
     let (first, others) = (place == 0, &task.ranks[1..]);
     let peer = if first { others[0] } else { task.ranks[0] };
     let mut me = Player { net, peer, size: task.size, outcome: Outcome::default() };
-    // Other sizes ran in between, so caches are cold.
-    let warm_up = messages.div_ceil(8);
 
     match (&task.experiment, first) {
         (Experiment::PingPong, _) => {

@@ -4,16 +4,22 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_pcg::Pcg64;
 
-use crate::{Conductor, Error, Experiment, Task, Time, Trial};
+use crate::{Bytes, Conductor, Error, Experiment, Task, Time, Trial};
 
 /// The fewest samples that give a median a distribution-free 95% interval.
 const SAMPLES_FOR_INTERVAL: usize = 6;
-const FEWEST_SAMPLES: usize = 3;
+
 const SAMPLES_OF_A_COUNT: u32 = 20;
+const LONGEST_STRIDE: usize = 6;
+/// Buffers this large take several passes to settle in the caches, unless the network is so
+/// slow that caches do not matter.
+const COLD: (Bytes, Time, u32) = (Bytes::kib(256), Time::from_ms(4), 3);
 
 pub struct Pace {
     pub stop: Stop,
     pub budget: Time,
+    /// Every task is sampled this often, whatever the budget.
+    pub fewest_rounds: u32,
     pub most_rounds: u32,
     /// How long one sample should take. Short ones keep an interruption from spoiling many messages.
     pub sample_time: Time,
@@ -28,8 +34,8 @@ pub struct Pace {
 pub enum Stop {
     /// Each task stops once it has settled or has used its share of the budget.
     EachAlone,
-    /// All run in every round, until all have settled or the budget is used. Then all see the
-    /// same drift, which tasks that are compared with each other need.
+    /// All run until all have settled or the budget is used. Then all see the same drift, which
+    /// tasks that are compared with each other need. In real time, costly ones skip some rounds.
     Together,
     /// Each task runs this many messages, rounded up to whole windows.
     AfterMessages(u32),
@@ -73,7 +79,14 @@ pub fn sweep<E: From<Error>>(
     for round in 0..pace.most_rounds {
         let round_start = conductor.clock().now();
         active.shuffle(&mut random);
-        for &task in &active {
+        let thins = pace.stop == Stop::Together
+            && round >= pace.fewest_rounds
+            && conductor.clock().is_real();
+        let strides = if thins { strides(&tallies) } else { Vec::new() };
+        for &task in active
+            .iter()
+            .filter(|&&task| !thins || (task + round as usize).is_multiple_of(strides[task]))
+        {
             let (time_us, delay_us) = tallies[task].sample(conductor, &tasks[task], pace)?;
             let progress = match pace.stop {
                 Stop::AfterMessages(_) => f64::from(round) / f64::from(SAMPLES_OF_A_COUNT),
@@ -95,7 +108,7 @@ pub fn sweep<E: From<Error>>(
             && (now - start + (now - round_start) > pace.budget || tallies.iter().all(is_settled));
         active.retain(|&task| {
             let tally = &mut tallies[task];
-            let has_some = tally.times_us.len() >= FEWEST_SAMPLES;
+            let has_some = round + 1 >= pace.fewest_rounds;
             tally.stopped = match pace.stop {
                 Stop::AfterMessages(count) => tally.messages >= count,
                 Stop::EachAlone => has_some && (tally.spent >= share || is_settled(tally)),
@@ -108,6 +121,18 @@ pub fn sweep<E: From<Error>>(
         }
     }
     Ok(())
+}
+
+/// In every how manieth round each task runs. Samples in proportion to 1/√cost give the least
+/// total variance for the time.
+fn strides(tallies: &[Tally]) -> Vec<usize> {
+    let cost = |tally: &Tally| tally.spent.us() / tally.times_us.len().max(1) as f64;
+    let mut costs: Vec<f64> = tallies.iter().map(cost).collect();
+    let cheap = *costs.select_nth_unstable_by(tallies.len() / 4, f64::total_cmp).1;
+    tallies
+        .iter()
+        .map(|tally| ((cost(tally) / cheap).sqrt().round() as usize).clamp(1, LONGEST_STRIDE))
+        .collect()
 }
 
 impl Tally {
@@ -124,11 +149,10 @@ impl Tally {
         let mut result = (0.0, 0.0);
         while !kept {
             let is_first = self.period_time.is_none();
-            let mut trial = Trial {
-                task: task.clone(),
-                messages: self.next_messages(task, pace),
-                checked: false,
-            };
+            let mut trial = Trial::new(task.clone(), self.next_messages(task, pace));
+            if task.size >= COLD.0 && self.period_time.is_some_and(|time| time < COLD.1) {
+                trial.warm_up = trial.warm_up.max(COLD.2);
+            }
             let outcome = conductor.run(&trial)?;
             let periods = f64::from(trial.messages / task.period());
             let waited = match task.experiment {
@@ -164,9 +188,13 @@ impl Tally {
                 count.div_ceil(SAMPLES_OF_A_COUNT).min(count - self.messages)
             }
             (Some(period_time), _) => {
-                let fitting =
-                    pace.sample_time / period_time.max(Time::from_ps(1)) * f64::from(period);
-                (fitting as u32).min(pace.sample_messages / task.peers()) / period * period
+                // A sliding stream takes some windows to find its rhythm.
+                let slides =
+                    matches!(task.experiment, Experiment::Sliding { delay: Time::ZERO, .. });
+                let (time, fewest) =
+                    if slides { (pace.sample_time * 4.0, 2) } else { (pace.sample_time, 1) };
+                let fitting = (time / period_time.max(Time::from_ps(1))) as u32;
+                fitting.min(pace.sample_messages / task.peers() / period).max(fewest) * period
             }
         };
         wanted.max(1).next_multiple_of(period)

@@ -16,11 +16,16 @@ const RESOLUTION: f64 = 0.001;
 /// Streams vary more than ping-pongs from size to size, so they have less say in the boundaries.
 const STREAM_DISCOUNT: f64 = 3.0;
 
+/// Much of an error is drift that neighbouring sizes share. So this much of it is taken as certain,
+/// and the residuals say if there is more.
+const OWN_NOISE: f64 = 0.3;
+
 fn curve<'a>(data: impl IntoIterator<Item = &'a Observation>, discount: f64) -> Vec<Datum> {
     let datum = |seen: &Observation| Datum {
         x: seen.size().as_f64(),
         y: if seen.kind == Kind::Delay { seen.time - seen.delay } else { seen.time }.0,
-        sigma: discount * (seen.error.0.hypot(RESOLUTION * seen.time.0) + LEAST_ERROR.0),
+        sigma: discount
+            * ((OWN_NOISE * seen.error.0).hypot(RESOLUTION * seen.time.0) + LEAST_ERROR.0),
     };
     data.into_iter().map(datum).collect()
 }

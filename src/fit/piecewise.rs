@@ -13,9 +13,17 @@ use crate::observations::{Kind, Observation};
 use crate::sim::Random;
 
 const MOST_PASSES: usize = 6;
+/// A late receive finds the caches in another state than a stream does, and streams are what the
+/// model is for.
+const LATE_DISCOUNT: f64 = 5.0;
 
 pub fn fit(class: &ClassData, known: &Known, boundaries: &[(Bytes, Bytes)]) -> Outcome {
-    let data = with_steady_errors(&class.seen);
+    let mut data = with_steady_errors(&class.seen);
+    if class.has(Kind::Window) {
+        data.iter_mut()
+            .filter(|seen| seen.kind == Kind::LateReceive)
+            .for_each(|seen| seen.error = seen.error * LATE_DISCOUNT);
+    }
     let starts: Vec<Bytes> =
         std::iter::once(Bytes::ZERO).chain(boundaries.iter().map(|b| b.1)).collect();
     let race_size =

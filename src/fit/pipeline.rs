@@ -90,6 +90,10 @@ pub fn fit(class: &ClassData, known: &Known, bends: &[Boundary]) -> Option<Outco
             break;
         }
         search.scatter = next;
+        // How the packets of several senders mix is not in the closed form to the last percent.
+        search.data.retain(|seen| {
+            seen.kind != Kind::FanIn || best.mtu().is_none_or(|mtu| seen.size() <= mtu)
+        });
         best = search.solve(best.mtu(), &best.boundaries, &[best.solved.values()])?;
     }
     Some(Outcome {

@@ -62,7 +62,8 @@ fn measure_class(
     let scouted = scout::scout(session, route, settings.max_size, budget)?;
     let mut plan = plan::Plan::new(scouted, route, budget, &mut random);
     let sweep = |session: &mut Session, plan: &plan::Plan, rounds: u32| {
-        let pace = session.pace(Stop::Together, end - session.now(), rounds);
+        let mut pace = session.pace(Stop::Together, end - session.now(), rounds);
+        pace.fewest_rounds = if rounds == PILOT_ROUNDS { rounds } else { 1 };
         session.sweep("measuring", route, &plan.points, &pace, PRECISION).map(drop)
     };
     let machine = |session: &Session| {

@@ -183,7 +183,7 @@ fn time_pairs(
     let messages = if point.window > 1 { point.window } else { ROUND_TRIPS };
     let trials = pairs
         .iter()
-        .filter_map(|pair| Some(Trial { task: task(&point, pair)?, messages, checked: false }))
+        .filter_map(|pair| Some(Trial::new(task(&point, pair)?, messages)))
         .collect_vec();
     let rounds: Vec<_> =
         (0..samples).map(|_| session.run("survey", done, &trials)).try_collect()?;

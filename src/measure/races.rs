@@ -41,7 +41,7 @@ pub fn run(
             size,
             ranks: route.ranks.clone(),
         };
-        let trial = Trial { task, messages: MESSAGES_EACH, checked: false };
+        let trial = Trial::new(task, MESSAGES_EACH);
         let (round, outcomes) =
             session.run("racing", f64::from(race) / f64::from(RACES), &[trial])?;
         let row = |arrival: &bench_mpi::Arrival| {

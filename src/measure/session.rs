@@ -9,7 +9,8 @@ use crate::model::Micros;
 use crate::{Rank, Result, Time};
 
 /// Long enough to hide the clock, and short enough that most samples escape interruption.
-const SAMPLE_TIME: Time = Time::from_ns(150_000);
+const SAMPLE_TIME: Time = Time::from_ns(60_000);
+const FEWEST_ROUNDS: u32 = 3;
 const MOST_MESSAGES: u32 = 4096;
 /// Simulated time costs nothing while simulated messages do, so there these are the limits.
 const SIMULATED_MESSAGES: u32 = 24;
@@ -103,6 +104,7 @@ impl<'a, 'c> Session<'a, 'c> {
         let real = Pace {
             stop,
             budget,
+            fewest_rounds: FEWEST_ROUNDS,
             most_rounds,
             sample_time: SAMPLE_TIME,
             sample_messages: MOST_MESSAGES,

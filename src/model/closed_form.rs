@@ -23,29 +23,50 @@ pub struct Message<T> {
     send: T,
     receive: T,
     poll: T,
-    /// How long it keeps the sender's interface, the wire and the receiver's interface busy.
-    sending: T,
-    wire: T,
-    receiving: T,
-    /// The scans that its packets need when they follow each other through one output.
-    scans: T,
+    gap: T,
+    scan: T,
+    /// The send DMA, the wire and the receive DMA.
+    stages: [Cut<T>; 3],
+    full_packets: u64,
+    /// The least time between two such messages from one sender to one receiver.
+    spacing: T,
+}
+
+/// What one stage takes for a full packet, and for the last one.
+#[derive(Clone, Copy)]
+struct Cut<T> {
+    full: T,
+    last: T,
+}
+
+impl<T: Amount> Cut<T> {
+    fn plus(self, each: T) -> Cut<T> {
+        Cut { full: self.full + each, last: self.last + each }
+    }
+}
+
+/// The time per message of two neighbouring stages. An interface holds two packets, so while one
+/// stage works on a packet the other works on the next, and both wait for the slower.
+fn in_step<T: Amount>(a: Cut<T>, b: Cut<T>, full_packets: u64) -> T {
+    match full_packets {
+        0 => a.last.max(b.last),
+        count => a.full.max(b.full) * (count - 1) as f64 + a.last.max(b.full) + a.full.max(b.last),
+    }
 }
 
 impl<T: Amount> Path<T> {
     pub fn message(&self, costs: &Costs<T>, size: Bytes) -> Message<T> {
-        let stages = |payload: Bytes| {
-            let wire = costs[Stage::Wire].at(payload + self.packets.header);
-            [costs[Stage::SendDma].at(payload), wire, costs[Stage::ReceiveDma].at(payload)]
-        };
         let (full_packets, rest) = self.packets.split(size);
-        let last = stages(rest);
-        let (pipeline, busy) = match self.packets.mtu.filter(|_| full_packets > 0) {
-            None => (last[0] + last[1] + last[2], last),
-            Some(mtu) => {
-                let (full, count) = (stages(mtu), full_packets as f64);
-                (self.pipeline(full, count, last), [0, 1, 2].map(|i| full[i] * count + last[i]))
-            }
+        let cut = |stage: Stage, header: Bytes| {
+            let last = costs[stage].at(rest + header);
+            Cut { last, full: self.packets.mtu.map_or(last, |mtu| costs[stage].at(mtu + header)) }
         };
+        let stages = [
+            cut(Stage::SendDma, Bytes::ZERO),
+            cut(Stage::Wire, self.packets.header),
+            cut(Stage::ReceiveDma, Bytes::ZERO),
+        ];
+        let pipeline = self.pipeline(&stages, full_packets);
         // A header finds each output halfway through its scan, on average.
         let switching = (self.scan * 0.5 + self.hop.into()) * f64::from(self.switches);
         let receive = costs[Stage::ReceiveOverhead].at(size);
@@ -54,33 +75,52 @@ impl<T: Amount> Path<T> {
         if self.eager_limit.is_some_and(|limit| size > limit) {
             one_way = one_way + costs[Stage::Handshake].fixed;
         }
+        let (gap, wire) = (costs[Stage::Gap].at(size), stages[1].plus(self.scan));
         Message {
             one_way,
             send: costs[Stage::SendOverhead].at(size),
             receive,
             poll: costs[Stage::Poll].at(size),
-            sending: busy[0].max(costs[Stage::Gap].at(size)),
-            wire: busy[1],
-            receiving: busy[2],
-            scans: self.scan * (full_packets + 1) as f64,
+            gap,
+            scan: self.scan,
+            stages,
+            full_packets,
+            spacing: gap.max(in_step(stages[0], wire, full_packets)).max(in_step(
+                wire,
+                stages[2],
+                full_packets,
+            )),
         }
     }
 
-    /// When the last packet leaves the third of three stages, behind `count` full packets.
-    fn pipeline(&self, full: [T; 3], count: f64, last: [T; 3]) -> T {
-        let spacing = full[0].max(full[1] + self.scan);
-        let off_wire = full[0] + full[1] + spacing * (count - 1.0);
-        let received = full[0] + full[1] + full[2] + spacing.max(full[2]) * (count - 1.0);
-        let last_on_wire = (full[0] * count + last[0]).max(off_wire + self.scan);
-        (last_on_wire + last[1]).max(received) + last[2]
+    /// When the last packet leaves the third stage.
+    fn pipeline(&self, [sending, wire, receiving]: &[Cut<T>; 3], full_packets: u64) -> T {
+        if full_packets == 0 {
+            return sending.last + wire.last + receiving.last;
+        }
+        let (more, spacing) = ((full_packets - 1) as f64, sending.full.max(wire.full + self.scan));
+        let last_on_wire = sending.full + spacing * more + sending.last.max(wire.full + self.scan);
+        let received =
+            sending.full + wire.full + receiving.full + spacing.max(receiving.full) * more;
+        (last_on_wire + wire.last).max(received) + receiving.last
     }
 }
 
 impl<T: Amount> Message<T> {
-    /// The slowest stage between the two processors, when `senders` share the receiver.
-    fn spacing(&self, senders: f64) -> T {
-        let share = 1.0 / senders;
-        (self.sending * share).max(self.wire + self.scans * share).max(self.receiving)
+    /// The sender's time per message, when each packet waits this share of a scan.
+    fn sender(&self, scans: f64) -> T {
+        let interface =
+            in_step(self.stages[0], self.stages[1].plus(self.scan * scans), self.full_packets);
+        self.send.max(self.gap).max(interface)
+    }
+
+    /// The receiver's time per message. Senders take turns, so they share each scan, and the
+    /// change from full packets to last ones comes once for all of them.
+    fn receiver(&self, senders: f64) -> T {
+        let (wire, dma, share) =
+            (self.stages[1].plus(self.scan * senders.recip()), self.stages[2], senders.recip());
+        let in_runs = wire.full.max(dma.full) * self.full_packets as f64 + wire.last.max(dma.last);
+        self.receive.max(in_runs * (1.0 - share) + in_step(wire, dma, self.full_packets) * share)
     }
 
     fn received_among(&self, outstanding: f64) -> T {
@@ -95,15 +135,15 @@ impl<T: Amount> Message<T> {
         let round_trip = delay + self.one_way + ack.one_way;
         Some(match (point.pattern, point.ack) {
             (Pattern::Pingpong, _) => {
-                let one_rank = (self.send + self.received_among(1.0)).max(self.spacing(1.0));
+                let one_rank = (self.send + self.received_among(1.0)).max(self.spacing);
                 self.one_way.max(one_rank * 0.5)
             }
             (Pattern::Stream, Ack::Each) => (paced + ack.received_among(window))
                 .max(self.received_among(window) + ack.send)
-                .max(self.spacing(1.0).max(ack.spacing(1.0)))
+                .max(self.spacing.max(ack.spacing))
                 .max(round_trip * (1.0 / window)),
             (Pattern::Stream, Ack::End) => {
-                let spacing = paced.max(self.spacing(1.0)).max(self.received_among(window));
+                let spacing = paced.max(self.spacing).max(self.received_among(window));
                 let sender_alone = paced + ack.received_among(1.0) * (1.0 / window);
                 ((round_trip + spacing * (window - 1.0)) * (1.0 / window))
                     .max(sender_alone)
@@ -111,14 +151,8 @@ impl<T: Amount> Message<T> {
             }
             (Pattern::SendCall, _) => self.send,
             (Pattern::LateReceive, _) => self.received_among(window),
-            (Pattern::FanIn, _) => {
-                (self.send * (1.0 / peers)).max(self.spacing(peers)).max(self.receive)
-            }
-            (Pattern::FanOut, _) => {
-                let receivers = self.receive.max(self.receiving).max(self.wire + self.scans);
-                let link = self.wire + self.scans * 0.5;
-                self.send.max(self.sending).max(link).max(receivers * (1.0 / peers))
-            }
+            (Pattern::FanIn, _) => self.receiver(peers).max(self.sender(0.5) * peers.recip()),
+            (Pattern::FanOut, _) => self.sender(0.5).max(self.receiver(1.0) * peers.recip()),
             (Pattern::LateMatch | Pattern::Race | Pattern::Pingping | Pattern::Bistream, _) => {
                 return None;
             }

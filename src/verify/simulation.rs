@@ -33,7 +33,7 @@ pub fn simulate(
         // A late receive read from a log does not say how late it was.
         (point.pattern != Pattern::LateReceive || point.delay.ps() > 0).then_some(())?;
         let messages = if packets > 256 { 2 } else { MESSAGES }.next_multiple_of(task.period());
-        let trial = Trial { task, messages, checked: false };
+        let trial = Trial::new(task, messages);
         Some(Micros(conductor.run(&trial).ok()?.elapsed.us() / trial.timed_messages()))
     };
     let simulated = Simulated { machine, network: &network, noise: 0.0, seed: 0 };

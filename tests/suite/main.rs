@@ -5,6 +5,7 @@ mod engine;
 mod export;
 mod logs;
 mod network;
+mod planted;
 mod simulate;
 mod simulate_reference;
 mod support;

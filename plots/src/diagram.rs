@@ -148,14 +148,16 @@ impl Diagram {
     fn draw_marks<B: DrawingBackend>(&self, area: &DrawingArea<B, Shift>) -> Result<(), Error> {
         let text = TextStyle::from((FONT, 14));
         let white = text.color(&WHITE).pos(Pos::new(HPos::Center, VPos::Center));
-        for edge in &self.edges {
-            if let Some(mark) = &edge.mark {
-                let course = self.course(edge);
-                let (a, b) = (course[(course.len() - 1) / 2], course[course.len() / 2]);
-                let spot = ((a.0 * 11 + b.0 * 9) / 20, (a.1 * 11 + b.1 * 9) / 20);
-                area.draw(&Circle::new(spot, 9, BLACK.filled()))?;
-                area.draw_text(&printable(mark), &white, spot)?;
-            }
+        let marked = self.edges.iter().filter_map(|edge| Some((edge, edge.mark.as_ref()?)));
+        // Edges often cross at their middles, so marks sit at different points of them.
+        for ((edge, mark), along) in marked.zip([0.5, 0.35, 0.65].into_iter().cycle()) {
+            let course = self.course(edge);
+            let position = along * (course.len() - 1) as f64;
+            let (a, b) = (course[position as usize], course[position as usize + 1]);
+            let mix = |a: i32, b: i32| a + (f64::from(b - a) * position.fract()) as i32;
+            let spot = (mix(a.0, b.0), mix(a.1, b.1));
+            area.draw(&Circle::new(spot, 9, BLACK.filled()))?;
+            area.draw_text(&printable(mark), &white, spot)?;
         }
         for (row, caption) in (0..).zip(&self.captions) {
             area.draw_text(

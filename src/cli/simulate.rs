@@ -4,12 +4,12 @@ use std::process::ExitCode;
 
 use bench_mpi::launcher::{self, Launch};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use plots::Picture;
 
 use super::common::{CalibrationArg, FormatArg, print};
 use super::simulate_plots::{delay_against_load, topology};
 use super::simulate_tables::{Results, View};
 use crate::calibration::Calibration;
+use crate::report::Plot;
 use crate::scenario::{LoadArgs, Study};
 use crate::sim::{Report, State, Sweep};
 use crate::{Error, Result, files};
@@ -40,15 +40,7 @@ pub struct Args {
     load: LoadArgs,
 }
 
-const OUTPUTS: [&str; 7] = [
-    "summary.csv",
-    "flows.csv",
-    "channels.csv",
-    "delay.svg",
-    "delay.png",
-    "topology.svg",
-    "topology.png",
-];
+const TABLES: [&str; 3] = ["summary.csv", "flows.csv", "channels.csv"];
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let study = prepare(&args);
@@ -69,11 +61,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn prepare(args: &Args) -> Result<Study> {
+    let calibration = Calibration::load(&args.calibration.source)?;
+    let study = args.load.clone().study(&calibration, args.calibration.class.as_deref())?;
     if let Some(folder) = &args.out {
         check_folder(folder, args.force)?;
     }
-    let calibration = Calibration::load(&args.calibration.source)?;
-    let study = args.load.clone().study(&calibration, args.calibration.class.as_deref())?;
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let threads = args.threads.map_or(cores, |threads| cores.min(threads.into()));
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
@@ -86,8 +78,8 @@ fn prepare(args: &Args) -> Result<Study> {
 fn check_folder(folder: &Path, force: bool) -> Result<()> {
     let error = if folder.exists() && !folder.is_dir() {
         Error::new("it is not a folder", "give another --out")
-    } else if !force && OUTPUTS.iter().any(|name| folder.join(name).exists()) {
-        Error::new("it already holds results", "give another --out, or --force to replace them")
+    } else if !force && folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        Error::new("it is not empty", "give another --out, or --force to replace any results in it")
     } else {
         return std::fs::create_dir_all(folder).map_err(|error| files::write_error(folder, error));
     };
@@ -136,15 +128,11 @@ fn warn(reports: &[Report]) {
 }
 
 fn save(folder: &Path, results: &Results, view: &View) -> Result<()> {
-    fn both(picture: &impl Picture) -> Result<[Vec<u8>; 2]> {
-        let failed = |error| Error::new(error, "the tables are printed above; leave out --out");
-        Ok([picture.svg().map_err(failed)?.into(), picture.png().map_err(failed)?])
+    for (name, table) in TABLES.iter().zip(results.whole_tables(view)) {
+        files::replace(&folder.join(name), &table.csv())?;
     }
-    let tables = results.whole_tables(view).map(|table| table.csv());
-    let pictures = [both(&delay_against_load(results.reports))?, both(&topology(results))?];
-    for (name, contents) in OUTPUTS.iter().zip(tables.iter().chain(pictures.iter().flatten())) {
-        files::replace(&folder.join(name), contents)?;
-    }
+    Plot::of("delay".into(), &delay_against_load(results.reports))?.save(folder)?;
+    Plot::of("topology".into(), &topology(results))?.save(folder)?;
     eprintln!("wrote the tables and plots to {}", folder.display());
     Ok(())
 }

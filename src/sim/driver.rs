@@ -9,11 +9,12 @@ use slab::Slab;
 use super::{Arbiter, Engine, Notice, Options, Random};
 use crate::model::{Machine, Micros, Stage};
 use crate::scenario::{Load, Scenario};
-use crate::{Bytes, Rank, Time};
+use crate::{Bytes, Error, Rank, Result, Time};
 
-/// How many messages of open flows may be under way: of all together, and of one.
-const MOST_UNDER_WAY: usize = 1 << 21;
+/// How many messages of open flows may be queued: of all together, and of one.
+const MOST_QUEUED: usize = 1 << 21;
 const MOST_OF_ONE_FLOW: usize = 4096;
+const MOST_UNDER_WAY: usize = 1 << 23;
 
 /// A message that has been received. Its delay is the sum of the three parts.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -124,9 +125,15 @@ impl<'a> Driver<'a> {
         let options =
             Options { seed: random.next_u64(), queueing: workload.queueing, drifting_scan: false };
         let mut engine = Engine::new(&scenario.network, &scenario.machine, options);
-        let open_limit = (MOST_UNDER_WAY / workload.flows.len()).min(MOST_OF_ONE_FLOW);
+        let queued = (MOST_QUEUED / workload.flows.len()).min(MOST_OF_ONE_FLOW);
         let sources = workload.flows.iter().enumerate().map(|(index, flow)| {
             let interval_ps = scenario.interval(index, load).map(|time| (time.0 * 1e6).max(1.0));
+            let costs = scenario.machine.costs(flow.size.at(1.0));
+            let flight =
+                costs[Stage::Latency].at(flow.size.at(1.0)) + costs[Stage::Handshake].fixed;
+            // Twice the mean, so that the limit never holds back a flow that only has far to go.
+            let in_flight = interval_ps.map_or(0.0, |interval| 2.0 * flight.0 * 1e6 / interval);
+            let open_limit = queued + (in_flight as usize).min(MOST_UNDER_WAY);
             // Flows of fixed spacing must not start in step.
             let next_due = whole_ps(interval_ps.unwrap_or(0.0) * random.random::<f64>());
             engine.wake_at(next_due, token(timer::DUE, index));
@@ -153,6 +160,14 @@ impl<'a> Driver<'a> {
 
     pub fn with_arbiter(self, arbiter: Box<dyn Arbiter + 'a>) -> Driver<'a> {
         Driver { engine: self.engine.with_arbiter(arbiter), ..self }
+    }
+
+    pub fn check_memory(&self) -> Result<()> {
+        if self.sources.iter().map(|source| source.limit).sum::<usize>() > MOST_UNDER_WAY {
+            let problem = format!("more than {MOST_UNDER_WAY} messages could be under way at once");
+            return Err(Error::new(problem, "give a lower --load or a larger --size"));
+        }
+        Ok(())
     }
 
     /// For each flow, how many messages are due and not yet through.

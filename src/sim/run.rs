@@ -57,6 +57,10 @@ impl<'a> Run<'a> {
         let flows = self.driver.scenario.workload.flows.len() as u64;
         let packets =
             length.packets.unwrap_or(DEFAULT_PACKETS.max(DEFAULT_PACKETS_PER_FLOW * flows));
+        if packets == 0 {
+            return Err(Error::new("there are no packets to measure", "give more --packets"));
+        }
+        self.driver.check_memory()?;
         let batch = packets.div_ceil(BATCHES);
         let discarded = match length.warm_up {
             Some(packets) => self.advance(packets, 0, |_| {})?,

@@ -13,8 +13,8 @@ use crate::scenario::Study;
 use crate::{Error, Rank, Result};
 
 const ROOT: Rank = Rank(0);
-/// Bounds the memory of the results: runs times flows, and runs times channels over 32.
-const MOST_RESULTS: usize = 1 << 20;
+/// Bounds the memory of the results, which have a row for each flow and channel of each run.
+const MOST_RESULTS: usize = 1 << 21;
 
 /// The index of a load, and a replication.
 type Job = (usize, u32);
@@ -73,17 +73,15 @@ impl Sweep<'_> {
 
     /// The highest loads take longest, so they start first.
     fn jobs(&self) -> Result<Vec<Job>> {
-        let Study { scenario, loads, replications, packets, .. } = self.study;
+        let Study { scenario, loads, replications, .. } = self.study;
         let runs = loads.len() * *replications as usize;
-        let size = scenario.workload.flows.len().max(scenario.network.channels().len() / 32);
-        if runs * size > MOST_RESULTS {
-            let most = MOST_RESULTS / size;
+        let size = scenario.workload.flows.len() + scenario.network.channels().len();
+        let most = (MOST_RESULTS / size).max(1);
+        if runs > most {
             let problem = format!("the sweep has {runs} runs, and this network allows {most}");
             return Err(Error::new(problem, "give fewer loads or replications"));
         }
-        if *packets == Some(0) {
-            return Err(Error::new("there are no packets to measure", "give more --packets"));
-        }
+
         let order = (0..loads.len()).sorted_by(|&a, &b| loads[b].0.total_cmp(&loads[a].0));
         Ok(iproduct!(order, 0..*replications).collect())
     }

@@ -292,3 +292,11 @@ fn every_plafrim_route_follows_the_fabrics_own_tables() {
         assert_eq!(at, target);
     }
 }
+
+#[test]
+fn a_dump_that_is_cut_short_is_noted_and_colours_are_not() {
+    let text = fs::read_to_string(format!("{FABRICS}/ports.txt")).unwrap();
+    let is_noted = |text: &str| Fabric::parse(text).unwrap().notes.join(" ").contains("cut short");
+    assert!(is_noted(&text.lines().take(8).join("\n")));
+    assert!(!is_noted(&text.replace("CA    10", "\x1b[1mCA\x1b[0m\u{a0}10")));
+}

@@ -112,6 +112,15 @@ fn overload_is_told_from_heavy_load() {
 }
 
 #[test]
+fn a_long_pipe_is_not_taken_for_overload() {
+    let folder = TempDir::new().unwrap();
+    let calibration =
+        calibration(&folder, "[class.costs]; latency_us = 20000; wire_ns_per_byte = 1");
+    let result = simulate(&format!("{calibration} {ONE_SENDER} --load 0.5 --packets 2e5"));
+    assert_close("M/D/1 at 0.5", number(&result, "mean_delay_us") - 20_000.0, 1.5, 0.02);
+}
+
+#[test]
 fn a_flow_that_keeps_up_has_a_delay_beside_one_that_does_not() {
     let folder = TempDir::new().unwrap();
     let flows =
@@ -181,12 +190,13 @@ fn a_sweep_over_ranks_gives_the_same_numbers_and_one_error() {
 fn a_folder_gets_tables_and_plots_and_keeps_them() {
     let folder = TempDir::new().unwrap();
     let graph = file(&folder, "graph.toml", "[[switch]]; name = '<b>'; hosts = ['=cmd()', 'b']");
+    let out = folder.path().join("out");
     let command = format!(
         "simulate ideal --topology {graph} --load 0.5,2 --packets 5000 --out {}",
-        folder.path().display()
+        out.display()
     );
     stdout(&mut wormcal(&command));
-    let read = |name: &str| fs::read_to_string(folder.path().join(name)).unwrap();
+    let read = |name: &str| fs::read_to_string(out.join(name)).unwrap();
     assert!(
         read("flows.csv").contains(",'=cmd(),") && read("channels.csv").contains(",'=cmd() > <b>,")
     );

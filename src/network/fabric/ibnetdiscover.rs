@@ -5,12 +5,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::infiniband::{Cable, End, Guid, Lid, link_rate};
-use super::numbered_lines;
+use super::{numbered_lines, regex};
 use crate::{Error, Result};
-
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is valid")
-}
 
 /// `SW 4 16 0x0002c9 4x QDR - CA 1 1 0x0002ca ( 'switch' - 'node HCA-1' )`
 static PORT_LINE: LazyLock<Regex> = LazyLock::new(|| {

@@ -5,20 +5,19 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::infiniband::{Addresses, Guid, Lid};
-use super::numbered_lines;
+use super::{numbered_lines, regex, without_colours};
 use crate::network::{SwitchId, Tables};
 use crate::{Error, Result};
 
 static HEADER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)^Unicast lids .*?guid\s+0x([[:xdigit:]]{1,16})").unwrap());
-static ROW: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)^0x([[:xdigit:]]{1,4})\s+(\d{3})\b").unwrap());
+    LazyLock::new(|| regex(r"(?i)^Unicast\s+lids\s.*?guid\s+0x([[:xdigit:]]{1,16})"));
+static ROW: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)^0x([[:xdigit:]]{1,4})\s+(\d{3})\b"));
 
 const NO_ROUTE: u16 = 255;
 const SAME_TIME: &str = "dump the fabric and its tables again, at the same time";
 
 pub fn is_forwarding_table(text: &str) -> bool {
-    numbered_lines(text).any(|(_, line)| HEADER.is_match(line))
+    numbered_lines(&without_colours(text)).any(|(_, line)| HEADER.is_match(line))
 }
 
 impl Addresses {
@@ -28,7 +27,7 @@ impl Addresses {
             return Err(Error::new("it holds no forwarding table", "give the output of ibroute"));
         }
         let mut switch = None;
-        for (number, line) in numbered_lines(text) {
+        for (number, line) in numbered_lines(&without_colours(text)) {
             self.read_line(line, &mut switch, tables).map_err(|error| error.at_line(number))?;
         }
         Ok(())

@@ -65,8 +65,10 @@ pub fn link_rate(lanes: &str, speed: &str) -> Option<u32> {
 
 /// Switches and hosts are numbered in the order of their names, and a host is one port of a card.
 pub fn fabric(listed: Vec<Cable>) -> Result<Fabric> {
-    let (cables, left_out): (Vec<_>, Vec<_>) =
-        distinct(listed)?.into_iter().partition(carries_jobs);
+    let ends_listed = listed.iter().map(|cable| socket(&cable.ends[0])).unique().count();
+    let cables = distinct(listed)?;
+    let one_sided = (2 * cables.len()).saturating_sub(ends_listed);
+    let (cables, left_out): (Vec<_>, Vec<_>) = cables.into_iter().partition(carries_jobs);
     limits::check_cables(cables.len())?;
     let (mut graph, mut addresses) = (Graph::default(), Addresses::default());
     let ends = cables.iter().flat_map(|cable| &cable.ends);
@@ -98,17 +100,22 @@ pub fn fabric(listed: Vec<Cable>) -> Result<Fabric> {
             addresses.ports.insert((addresses.switches[&end.guid], end.port), link);
         }
     }
-    Ok(Fabric { graph, addresses: Some(addresses), notes: notes(&cables, usual, left_out.len()) })
+    Ok(Fabric {
+        graph,
+        addresses: Some(addresses),
+        notes: notes(&cables, usual, left_out.len(), one_sided),
+    })
 }
 
-fn notes(cables: &[Cable], usual: Option<u32>, left_out: usize) -> Vec<String> {
+fn notes(cables: &[Cable], usual: Option<u32>, left_out: usize, one_sided: usize) -> Vec<String> {
     let rates = cables.iter().filter_map(|cable| cable.rate);
     let unknown = cables.len() - rates.clone().count();
     let unusual = rates.filter(|&rate| usual.is_some_and(|usual| rate != usual)).count();
     let gbit_s = f64::from(usual.unwrap_or_default()) / 1e3;
     [
         (unusual, format!("the calibrated rate stands for the hosts' usual {gbit_s} Gbit/s; cables of other speeds are scaled")),
-        (unknown, "cables of unknown speed run at the calibrated rate".into()),
+        (one_sided, "the dump may be cut short: it lists cables from one end only".into()),
+ (unknown, "cables of unknown speed run at the calibrated rate".into()),
         (left_out, "cables to aggregation nodes, between two cards or within one switch are left out".into()),
     ]
     .into_iter()
@@ -117,9 +124,12 @@ fn notes(cables: &[Cable], usual: Option<u32>, left_out: usize) -> Vec<String> {
     .collect()
 }
 
+fn socket(end: &End) -> (bool, Guid, u16) {
+    (end.is_switch, end.guid, end.port)
+}
+
 /// Each cable once, with any host at its first end.
 fn distinct(listed: Vec<Cable>) -> Result<Vec<Cable>> {
-    let socket = |end: &End| (end.is_switch, end.guid, end.port);
     let (mut cables, mut peers) = (BTreeMap::new(), HashMap::new());
     for mut cable in listed {
         cable.ends.sort_by_key(socket);

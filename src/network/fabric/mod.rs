@@ -6,6 +6,11 @@ mod infiniband;
 mod slurm;
 mod switch_list;
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 pub use ibroute::is_forwarding_table;
 pub use infiniband::Addresses;
 pub use switch_list::{SwitchEntry, graph_of};
@@ -24,6 +29,7 @@ pub struct Fabric {
 impl Fabric {
     /// Reads either form of `ibnetdiscover` output, or Slurm's `topology.conf`.
     pub fn parse(text: &str) -> Result<Fabric> {
+        let text = &*without_colours(text);
         if slurm::is_recognised(text) {
             return slurm::parse(text);
         }
@@ -39,6 +45,16 @@ impl Fabric {
             Error::new("it describes no network that wormcal can read", remedy)
         })
     }
+}
+
+/// A dump that was captured from a terminal may have them.
+fn without_colours(text: &str) -> Cow<'_, str> {
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| regex(r"\x1b\[[0-9;]*[A-Za-z]"));
+    COLOUR.replace_all(text, "")
+}
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is valid")
 }
 
 /// Lines with their numbers, whichever way they end.

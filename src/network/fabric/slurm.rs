@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Fabric, SwitchEntry, graph_of, numbered_lines};
+use super::{Fabric, SwitchEntry, graph_of, numbered_lines, regex};
 use crate::network::{host_list, limits};
 use crate::{Error, Result};
 
 static SETTING: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"^\s*(\w+)\s*=\s*(?:"([^"]*)"|((?:,\s*|[^\s=])+))"#).unwrap());
+    LazyLock::new(|| regex(r#"^\s*(\w+)\s*=\s*(?:"([^"]*)"|((?:,\s*|[^\s=])+))"#));
 
 pub fn is_recognised(text: &str) -> bool {
     numbered_lines(text).any(|(_, line)| line.get(..10).is_some_and(is_switch_name))

@@ -26,6 +26,9 @@ pub fn graph_of(entries: &[SwitchEntry]) -> Result<Graph> {
     let mut hosts = HashSet::new();
     for entry in entries {
         let fail = |problem: String, remedy| Err(Error::new(problem, remedy).at_line(entry.line));
+        if entry.name.trim().is_empty() {
+            return fail("the switch has no name".into(), "give it one");
+        }
         let switch = switches[&entry.name];
         for host in &entry.hosts {
             if !hosts.insert(host) {

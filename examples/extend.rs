@@ -2,9 +2,9 @@
 //! the library: `cargo run --release --example extend`.
 //!
 //! ```text
-//!   h0   h1   h2   h3
-//!   │    │    │    │
-//!   s0 ─ s1 ─ s2 ─ s3      everyone sends to the last host
+//!   h0 h1   h2 h3   h4 h5
+//!    \ /     \ /     \ /
+//!    s0 ───── s1 ───── s2      everyone sends to the last host
 //! ```
 
 use std::path::Path;
@@ -17,6 +17,8 @@ use wormcal::scenario::{Destinations, Flow, Load, Scenario, Traffic, Workload};
 use wormcal::sim::{Arbiter, Length, Observer, Random, Record, Request, Run};
 use wormcal::{Bytes, Rank, Result, Time};
 
+const HOSTS_PER_SWITCH: u32 = 2;
+
 struct Chain {
     length: u32,
 }
@@ -25,7 +27,7 @@ impl Topology for Chain {
     fn build(&self) -> (Graph, Arc<dyn Routing>) {
         let mut graph = Graph::default();
         let switches = (0..self.length).map(|n| graph.add_switch(format!("s{n}"))).collect_vec();
-        switches.iter().for_each(|&switch| graph.add_hosts(1, switch));
+        switches.iter().for_each(|&switch| graph.add_hosts(HOSTS_PER_SWITCH, switch));
         let rightwards =
             switches.iter().tuple_windows().map(|(&a, &b)| graph.connect(a, b)).collect();
         (graph, Arc::new(AlongTheChain { rightwards }))
@@ -42,7 +44,7 @@ impl Routing for AlongTheChain {
     }
 
     fn forward(&self, at: SwitchId, to: HostId) -> Option<Hop> {
-        Some(match to.0 > at.0 {
+        Some(match to.0 / HOSTS_PER_SWITCH > at.0 {
             true => self.rightwards[at.index()].into(),
             false => self.rightwards[at.index() - 1].reverse().into(),
         })
@@ -78,7 +80,7 @@ impl Observer for Late {
 fn main() -> Result<()> {
     let calibration = Calibration::load(Path::new("ideal"))?;
     let machine = calibration.machine(calibration.class(None)?);
-    let (graph, routing) = Chain { length: 4 }.build();
+    let (graph, routing) = Chain { length: 3 }.build();
     let senders = ToTheLast.senders(graph.host_count())?.into_iter();
     let workload = Workload {
         placement: graph.hosts().collect(),
@@ -87,7 +89,7 @@ fn main() -> Result<()> {
     };
     let scenario = Scenario::new((graph, routing), machine, workload)?;
 
-    let run = || Run::new(&scenario, Load(0.25), 1);
+    let run = || Run::new(&scenario, Load(0.15), 1);
     for (rule, run) in [("round-robin", run()), ("transit first", run().with_arbiter(TransitFirst))]
     {
         let mut late = Late(vec![0; scenario.workload.flows.len()]);

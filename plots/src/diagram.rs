@@ -57,7 +57,11 @@ impl Picture for Diagram {
     }
 
     fn draw<B: DrawingBackend>(&self, area: &DrawingArea<B, Shift>) -> Result<(), Error> {
-        area.margin(8, 0, 0, 0).titled(&printable(&self.title), (FONT, 20))?;
+        let mut title = printable(&self.title);
+        if self.edges.len() > MOST_EDGES {
+            title += &format!(" (the hottest {MOST_EDGES} of {})", self.edges.len());
+        }
+        area.margin(8, 0, 0, 0).titled(&title, (FONT, 20))?;
         let hottest = self.edges.iter().filter_map(|edge| edge.heat).fold(0.01, f64::max);
         self.draw_edges(area, hottest)?;
         self.draw_nodes(area)?;

@@ -40,6 +40,7 @@ pub struct Args {
     load: LoadArgs,
 }
 
+const FEW_PER_FLOW: u64 = 20;
 const TABLES: [&str; 3] = ["summary.csv", "flows.csv", "channels.csv"];
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -113,6 +114,12 @@ fn over_ranks(_: &Result<Study>, launch: Launch) -> Result<Option<Vec<Report>>> 
 }
 
 fn warn(reports: &[Report]) {
+    if reports.iter().any(|report| report.delay.messages < FEW_PER_FLOW * report.flows.len() as u64)
+    {
+        eprintln!(
+            "warning: flows had under {FEW_PER_FLOW} messages each, so their figures and the channels' are mostly chance; give more --packets"
+        );
+    }
     for report in reports {
         let at = report.load.map_or(String::new(), |load| format!("at load {} ", load.0));
         match report.state {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
+use super::tables::are_connected;
 use super::turns::Turns;
 use super::{ChannelId, Graph, HostId, Network, Node, SwitchId};
 use crate::{Error, Result};
@@ -145,11 +146,16 @@ impl Survey<'_> {
 
     fn broken(&self, at: SwitchId, to: HostId, what: &str) -> Error {
         let graph = &self.network.graph;
+        let is_connected = are_connected(graph, at, graph.switch_of(to));
         let (at, to) = (graph.name(Node::Switch(at)), graph.name(Node::Host(to)));
+        if !is_connected {
+            let problem =
+                format!("the network is in pieces: no cables lead from switch {at} to {to}");
+            return Error::new(problem, "join them, or choose the hosts of one piece with --hosts");
+        }
         Error::new(
             format!("the route to {to} {what} at switch {at}"),
-            "check that the network is in one piece and that no table is missing; \
-             --routing up-down finds a way if there is one",
+            "check that no forwarding table is missing or stale, or give --routing up-down",
         )
     }
 }

@@ -115,6 +115,10 @@ fn is_nearer(hops: &[u32], from: SwitchId, to: SwitchId) -> bool {
     hops[to.index()].checked_add(1) == Some(hops[from.index()])
 }
 
+pub(super) fn are_connected(graph: &Graph, a: SwitchId, b: SwitchId) -> bool {
+    hops_from(graph, [a], |_, _| true)[b.index()] != UNREACHED
+}
+
 /// For each switch, the fewest allowed steps from any of the starts.
 pub(super) fn hops_from(
     graph: &Graph,

@@ -61,6 +61,10 @@ fn wiring(args: &LoadArgs, notes: &mut Vec<String>) -> Result<Wiring> {
         let (graph, routing) = topology.parse::<Shape>()?.build();
         return Ok(Wiring { graph, own_routing: Some(routing), addresses: None });
     }
+    if path.is_dir() {
+        let remedy = "give the fabric's dump to --topology, and a folder of tables to --tables";
+        return Err(Error::new("it is a folder", remedy).in_file(topology));
+    }
     if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml")) {
         let listed = LoadArgs { topology: None, ..file::read(path)? };
         return wiring(&listed, notes).map_err(|error| error.in_file(topology));

@@ -6,8 +6,9 @@
 use rand::{Rng, RngExt, SeedableRng};
 use slab::Slab;
 
-use super::{Arbiter, Engine, Notice, Options, Random};
-use crate::model::{Machine, Micros, Stage};
+use super::processor::{HostCost, Processor};
+use super::{Arbiter, Engine, Notice, Options, Random, Record};
+use crate::model::{Micros, Stage};
 use crate::scenario::{Load, Scenario};
 use crate::{Bytes, Error, Rank, Result, Time};
 
@@ -15,28 +16,6 @@ use crate::{Bytes, Error, Rank, Result, Time};
 const MOST_QUEUED: usize = 1 << 21;
 const MOST_OF_ONE_FLOW: usize = 4096;
 const MOST_UNDER_WAY: usize = 1 << 23;
-
-/// A message that has been received. Its delay is the sum of the three parts.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Record {
-    /// Its index in the scenario's flows.
-    pub flow: usize,
-    pub to: Rank,
-    pub size: Bytes,
-    pub packets: u64,
-    /// Waiting for the window, the processor and the interface.
-    pub source_queue: Time,
-    /// From the first header's leaving the sender to its reaching the receiver.
-    pub setup: Time,
-    /// All the rest: the wire, latency, and the stages of both hosts.
-    pub transfer: Time,
-}
-
-impl Record {
-    pub fn delay(&self) -> Time {
-        self.source_queue + self.setup + self.transfer
-    }
-}
 
 /// The meaning of a timer. The rest of its token is the index of a flow or a journey.
 mod timer {
@@ -64,47 +43,6 @@ struct Journey {
     created: Time,
     receive: Time,
     is_ack: bool,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Processor {
-    free_at: Time,
-    busy: Time,
-}
-
-impl Processor {
-    /// Queues work behind all that came before, and returns when it starts.
-    fn book(&mut self, now: Time, work: Time) -> Time {
-        let start = self.free_at.max(now);
-        self.free_at = start + work;
-        self.busy += work;
-        start
-    }
-}
-
-/// What one message costs outside the engine.
-#[derive(Clone, Copy)]
-struct HostCost {
-    size: Bytes,
-    packets: u64,
-    send: Time,
-    /// From the start of the send call until the interface has it.
-    departure: Time,
-    receive: Time,
-}
-
-impl HostCost {
-    fn new(machine: &Machine, size: Bytes) -> HostCost {
-        let costs = machine.costs(size);
-        let handshake = machine.is_rendezvous(size).then(|| costs[Stage::Handshake].fixed);
-        HostCost {
-            size,
-            packets: machine.packets.split(size).0 + 1,
-            send: costs[Stage::SendOverhead].at(size).into(),
-            departure: (costs.departure(size) + handshake.unwrap_or_default()).into(),
-            receive: costs[Stage::ReceiveOverhead].at(size).into(),
-        }
-    }
 }
 
 pub struct Driver<'a> {

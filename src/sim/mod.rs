@@ -5,16 +5,18 @@
 
 mod driver;
 mod engine;
+mod processor;
+mod record;
 mod report;
 mod run;
 mod statistics;
 mod sweep;
 
-pub use driver::Record;
 pub use engine::{
     Arbiter, ChannelUsage, Delivery, Engine, InterfaceUsage, Notice, Options, Queueing, Random,
     Request, Usage,
 };
+pub use record::Record;
 pub use report::{Bottleneck, ChannelReport, DelayReport, FlowReport, Report};
 pub use run::{Length, Observer, Run};
 pub use statistics::{State, Tally};

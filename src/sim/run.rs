@@ -1,8 +1,8 @@
 //! One run at one load: a warm-up, then a measurement in batches.
 
-use super::driver::{Driver, Record};
+use super::driver::Driver;
 use super::statistics::{BATCHES, Recorder, Tally};
-use super::{Arbiter, Report};
+use super::{Arbiter, Record, Report};
 use crate::scenario::{Load, Scenario};
 use crate::{Error, Result, Time};
 

@@ -137,7 +137,7 @@ fn routes_avoid_removed_cables_or_say_why_not() {
         "--topology fattree:3x2x2 --remove leaf0 spine0 --routing d-mod-k",
         "removed link",
     );
-    assert_refused("--topology mesh:3 --remove s0 s1", "one piece");
+    assert_refused("--topology mesh:3 --remove s0 s1", "in pieces");
     assert_refused("--topology mesh:3 --remove s0 s2", "no cable between s0 and s2");
     assert_refused("--topology mesh:3 --slow s0 s9 2", "no host or switch named 's9'");
 }

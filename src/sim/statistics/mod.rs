@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 pub use delays::Delays;
 pub use stability::State;
 
-use super::driver::{Driver, Record};
+use super::Record;
+use super::driver::Driver;
 use crate::Time;
 use crate::model::Micros;
 use crate::scenario::Load;

@@ -3,6 +3,7 @@
 
 pub mod calibration;
 pub mod cli;
+pub mod compare;
 mod error;
 pub mod export;
 pub mod files;

@@ -4,7 +4,7 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_pcg::Pcg64;
 
-use crate::{Bytes, Conductor, Error, Experiment, Task, Time, Trial};
+use crate::{Bytes, Conductor, Error, Experiment, Outcome, Task, Time, Trial};
 
 /// The fewest samples that give a median a distribution-free 95% interval.
 const SAMPLES_FOR_INTERVAL: usize = 6;
@@ -13,7 +13,9 @@ const SAMPLES_OF_A_COUNT: u32 = 20;
 const LONGEST_STRIDE: usize = 6;
 /// Buffers this large take several passes to settle in the caches, unless the network is so
 /// slow that caches do not matter.
-const COLD: (Bytes, Time, u32) = (Bytes::kib(256), Time::from_ms(4), 3);
+const COLD_SIZE: Bytes = Bytes::kib(256);
+const COLD_TIME: Time = Time::from_ms(4);
+const COLD_PASSES: u32 = 3;
 
 pub struct Pace {
     pub stop: Stop,
@@ -57,7 +59,7 @@ struct Tally {
     times_us: Vec<f64>,
     messages: u32,
     spent: Time,
-    /// The least time that one period has taken, overheads of the trial included.
+    /// The least time that one period of the task has taken.
     period_time: Option<Time>,
     stopped: bool,
 }
@@ -123,7 +125,7 @@ pub fn sweep<E: From<Error>>(
     Ok(())
 }
 
-/// In every how manieth round each task runs. Samples in proportion to 1/√cost give the least
+/// How many rounds apart each task runs. Samples in proportion to 1/√cost give the least
 /// total variance for the time.
 fn strides(tallies: &[Tally]) -> Vec<usize> {
     let cost = |tally: &Tally| tally.spent.us() / tally.times_us.len().max(1) as f64;
@@ -143,60 +145,60 @@ impl Tally {
         pace: &Pace,
     ) -> crate::Result<(f64, f64)> {
         let start = conductor.clock().now();
-        // The first trial sets up connections and sizes the others. It is kept only if it was so
-        // long that set-up is lost in it.
-        let mut kept = false;
-        let mut result = (0.0, 0.0);
-        while !kept {
-            let is_first = self.period_time.is_none();
-            let mut trial = Trial::new(task.clone(), self.next_messages(task, pace));
-            if task.size >= COLD.0 && self.period_time.is_some_and(|time| time < COLD.1) {
-                trial.warm_up = trial.warm_up.max(COLD.2);
-            }
-            let outcome = conductor.run(&trial)?;
-            let periods = f64::from(trial.messages / task.period());
-            let waited = match task.experiment {
-                Experiment::LateReceive { delay, .. } => delay,
-                _ => Time::ZERO,
-            };
-            let period_time = outcome.elapsed * (1.0 / periods) + waited;
-            self.period_time =
-                Some(self.period_time.map_or(period_time, |least| least.min(period_time)));
-            result = (
-                outcome.elapsed.us() / trial.timed_messages(),
-                outcome.delayed.us() / trial.timed_messages(),
-            );
-            kept = !is_first || (trial.messages >= 16 && outcome.elapsed > pace.sample_time * 20.0);
-            if kept {
-                self.times_us.push(result.0);
-                self.messages += trial.messages;
-                trial.checked = pace.check;
-            }
-            if trial.checked {
-                conductor.run(&trial)?;
-            }
+        let is_first = self.period_time.is_none();
+        let (mut trial, mut outcome) = self.attempt(conductor, task, pace)?;
+        // The first trial only shows how long the others should be, unless it was long enough itself.
+        if is_first && self.next_messages(task, pace) > trial.messages {
+            (trial, outcome) = self.attempt(conductor, task, pace)?;
+        }
+        let [time_us, delay_us] =
+            [outcome.elapsed, outcome.delayed].map(|time| time.us() / trial.timed_messages());
+        self.times_us.push(time_us);
+        self.messages += trial.messages;
+        if pace.check {
+            conductor.run(&Trial { checked: true, ..trial })?;
         }
         self.spent += conductor.clock().now() - start;
-        Ok(result)
+        Ok((time_us, delay_us))
+    }
+
+    fn attempt(
+        &mut self,
+        conductor: &mut Conductor,
+        task: &Task,
+        pace: &Pace,
+    ) -> crate::Result<(Trial, Outcome)> {
+        let mut trial = Trial::new(task.clone(), self.next_messages(task, pace));
+        if task.size >= COLD_SIZE && self.period_time.is_some_and(|time| time < COLD_TIME) {
+            trial.warm_up = trial.warm_up.max(COLD_PASSES);
+        }
+        let outcome = conductor.run(&trial)?;
+        let waited = match task.experiment {
+            Experiment::LateReceive { delay, .. } => delay,
+            _ => Time::ZERO,
+        };
+        let period_time =
+            outcome.elapsed * (f64::from(task.period()) / f64::from(trial.messages)) + waited;
+        self.period_time =
+            Some(self.period_time.map_or(period_time, |least| least.min(period_time)));
+        Ok((trial, outcome))
     }
 
     fn next_messages(&self, task: &Task, pace: &Pace) -> u32 {
         let period = task.period();
-        let wanted = match (self.period_time, pace.stop) {
-            (None, _) => 1,
-            (_, Stop::AfterMessages(count)) => {
-                count.div_ceil(SAMPLES_OF_A_COUNT).min(count - self.messages)
-            }
-            (Some(period_time), _) => {
-                // A sliding stream takes some windows to find its rhythm.
-                let slides =
-                    matches!(task.experiment, Experiment::Sliding { delay: Time::ZERO, .. });
-                let (time, fewest) =
-                    if slides { (pace.sample_time * 4.0, 2) } else { (pace.sample_time, 1) };
-                let fitting = (time / period_time.max(Time::from_ps(1))) as u32;
-                fitting.min(pace.sample_messages / task.peers() / period).max(fewest) * period
-            }
-        };
-        wanted.max(1).next_multiple_of(period)
+        if let Stop::AfterMessages(count) = pace.stop {
+            return count
+                .div_ceil(SAMPLES_OF_A_COUNT)
+                .min(count - self.messages)
+                .next_multiple_of(period);
+        }
+        // A sliding stream takes some windows to find its rhythm.
+        let slides = matches!(task.experiment, Experiment::Sliding { delay: Time::ZERO, .. });
+        let (time, fewest) =
+            if slides { (pace.sample_time * 4.0, 2) } else { (pace.sample_time, 1) };
+        let fitting = self
+            .period_time
+            .map_or(0, |period_time| (time / period_time.max(Time::from_ps(1))) as u32);
+        fitting.min(pace.sample_messages / task.peers() / period).max(fewest) * period
     }
 }

@@ -58,7 +58,9 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let points = args.points.points()?;
     if args.measure.check
-        && points.iter().any(|point| point.size.0 * u64::from(point.window) > MOST_CHECKED.0)
+        && points.iter().any(|point| {
+            point.size.0 * u64::from(point.window.max(2 * point.peers)) > MOST_CHECKED.0
+        })
     {
         return Err(Error::new(
             format!("checking a window would take over {MOST_CHECKED}"),
@@ -85,6 +87,15 @@ fn measure(conductor: &mut Conductor, args: &Args, points: &[Point]) -> Result<T
             ));
         }
     };
+    if let Some(point) = points.iter().find(|point| point.peers as usize >= route.ranks.len()) {
+        let problem = format!(
+            "{} peers need {} ranks, and there are {}",
+            point.peers,
+            point.peers + 1,
+            route.ranks.len()
+        );
+        return Err(Error::new(problem, "start more ranks without --pair, or lower --peers"));
+    }
     let (mut run, warnings) = provenance(conductor, &route, args.measure.seed);
     run.iter().for_each(|(key, value)| eprintln!("{key}: {value}"));
     warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
@@ -114,6 +125,7 @@ fn summarize(class: &str, points: &[Point], rows: Vec<Row>) -> Table {
         "delay_us",
         "time_us",
         "ack",
+        "peers",
         "asked_delay_us",
         "error_us",
         "low_us",
@@ -139,6 +151,7 @@ fn summarize(class: &str, points: &[Point], rows: Vec<Row>) -> Table {
             delay,
             time,
             p.ack,
+            p.peers,
             p.delay.us(),
             error,
             low,

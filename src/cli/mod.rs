@@ -3,6 +3,7 @@
 mod bench;
 mod calibrate;
 mod common;
+mod compare;
 mod export;
 mod fit;
 mod import;
@@ -37,6 +38,7 @@ enum Command {
     Fit(fit::Args),
     Verify(verify::VerifyArgs),
     Plot(verify::PlotArgs),
+    Compare(compare::Args),
     Import(import::Args),
     Export(export::Args),
     Predict(predict::Args),
@@ -53,6 +55,7 @@ pub fn main() -> ExitCode {
         Command::Fit(args) => fit::run(args),
         Command::Verify(args) => verify::verify(args),
         Command::Plot(args) => verify::plot(args),
+        Command::Compare(args) => compare::run(args),
         Command::Predict(args) => predict::run(args),
         Command::Simulate(args) => simulate::run(*args),
     };

@@ -2,12 +2,13 @@
 
 use itertools::{Itertools, iproduct};
 
-use crate::measurements::{Ack, Point};
+use crate::measurements::{self, Ack, Point};
 use crate::{Bytes, Error, Result, Time};
 
 pub const LARGEST_MESSAGE: Bytes = Bytes::mib(1024);
 const LARGEST_WINDOW: i64 = 4096;
 const LONGEST_DELAY: Time = Time::from_ms(10_000);
+const MOST_PEERS: i64 = 1024;
 const MOST_POINTS: usize = 100_000;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -17,12 +18,16 @@ enum Pattern {
     Pingpong,
     /// Time per message of a one-way stream
     Stream,
+    /// Time per message at one receiver of --peers senders
+    FanIn,
+    /// Time per message at one sender to --peers receivers
+    FanOut,
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Points")]
 pub struct PointsArg {
-    /// One pattern or both
+    /// The experiment; may be a list
     #[arg(long, value_delimiter = ',', default_value = "pingpong", ignore_case = true)]
     pattern: Vec<Pattern>,
     /// Message sizes, such as 8,1KiB,4M
@@ -49,6 +54,9 @@ pub struct PointsArg {
     /// When the receiver of a stream acknowledges [default: each]
     #[arg(long, ignore_case = true)]
     pub ack: Option<Ack>,
+    /// The senders of a fan-in or the receivers of a fan-out; may be a list
+    #[arg(long, value_delimiter = ',', default_value = "2", value_parser = clap::value_parser!(u32).range(1..=MOST_PEERS))]
+    peers: Vec<u32>,
 }
 
 impl PointsArg {
@@ -56,7 +64,10 @@ impl PointsArg {
         let stream_only =
             self.window.iter().any(|&w| w != 1) || self.delay.iter().any(|&d| d > Time::ZERO);
         if stream_only && !self.pattern.contains(&Pattern::Stream) {
-            return Err(Error::new("a ping-pong has no window or delay", "add --pattern stream"));
+            return Err(Error::new(
+                "only a stream has a window or a delay",
+                "add --pattern stream",
+            ));
         }
         if self.delay.iter().any(|&delay| delay > LONGEST_DELAY) {
             return Err(Error::new(
@@ -72,10 +83,16 @@ impl PointsArg {
         let pingpongs = sizes.iter().map(|&size| Point::pingpong(size));
         let streams = iproduct!(windows, delays, &sizes)
             .map(|(&window, &delay, &size)| Point { delay, ..Point::stream(size, window, ack) });
+        let fans = |pattern| {
+            iproduct!(&self.peers, &sizes)
+                .map(move |(&peers, &size)| Point { peers, ..Point::new(pattern, size) })
+        };
         let wanted = |pattern| if self.pattern.contains(&pattern) { MOST_POINTS + 1 } else { 0 };
         let points = pingpongs
             .take(wanted(Pattern::Pingpong))
             .chain(streams.take(wanted(Pattern::Stream)))
+            .chain(fans(measurements::Pattern::FanIn).take(wanted(Pattern::FanIn)))
+            .chain(fans(measurements::Pattern::FanOut).take(wanted(Pattern::FanOut)))
             .collect_vec();
         if points.len() > MOST_POINTS {
             let problem = format!("that is more than {MOST_POINTS} points");

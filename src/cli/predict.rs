@@ -21,7 +21,7 @@ pub struct Args {
     points: PointsArg,
 }
 
-const COLUMNS: [&str; 9] = [
+const COLUMNS: [&str; 10] = [
     "series",
     "pattern",
     "size_bytes",
@@ -29,6 +29,7 @@ const COLUMNS: [&str; 9] = [
     "delay_us",
     "time_us",
     "ack",
+    "peers",
     "bandwidth_mb_s",
     "extrapolated",
 ];
@@ -40,7 +41,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         args.points.ack.get_or_insert(Ack::End);
     }
     let row = |p: &Point| {
-        let time_us = machine.predict(p).expect("the model covers ping-pongs and streams").0;
+        let time_us = machine.predict(p).expect("the model covers these patterns").0;
         let bandwidth = rounded(p.size.as_f64() / time_us, 6);
         let extrapolated = class.extrapolates(p);
         row![
@@ -51,6 +52,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
             p.delay.us(),
             rounded(time_us, 9),
             p.ack,
+            p.peers,
             bandwidth,
             extrapolated
         ]

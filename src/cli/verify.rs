@@ -7,7 +7,7 @@ use super::common::{CalibrationArg, FormatArg, parse_share, print};
 use crate::calibration::Calibration;
 use crate::fit::survey::Survey;
 use crate::fit::{self, ClassData, Pins};
-use crate::report::{self, Report};
+use crate::report::{self, Plot, Report};
 use crate::run_folder::{Notes, PLOTS};
 use crate::table::Format;
 use crate::verify::DEFAULT_TOLERANCE;
@@ -153,15 +153,7 @@ pub fn plot(args: PlotArgs) -> Result<ExitCode> {
         .unwrap_or_else(|| if is_own { args.evidence.folder().join(PLOTS) } else { PLOTS.into() });
     // A run's own plots can always be drawn again; others there may be the only copy.
     let is_redrawing = is_own && folder == args.evidence.folder().join(PLOTS);
-    let taken = plots.iter().flat_map(|plot| plot.paths(&folder)).find(|path| path.exists());
-    if let Some(path) = taken.filter(|_| !args.force && !is_redrawing) {
-        return Err(Error::new(
-            "a plot is already there",
-            "give another --out, or --force to replace it",
-        )
-        .in_file(path.display()));
-    }
-    plots.iter().try_for_each(|plot| plot.save(&folder))?;
+    Plot::save_all(&plots, &folder, args.force || is_redrawing)?;
     print(|out| {
         plots
             .iter()

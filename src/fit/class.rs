@@ -95,8 +95,10 @@ impl ClassData {
 /// The largest size whose send finished before its receive was posted.
 fn eager_limit<'a>(rows: impl Iterator<Item = &'a Row>) -> Parameter<Bytes> {
     let probes = rows.filter(|row| row.point.pattern == Pattern::LateMatch).collect_vec();
-    let finished_early = |row: &&&Row| row.time.0 < 0.995 * row.point.delay.us();
-    let Some(eager) = probes.iter().filter(finished_early).map(|row| row.point.size).max() else {
+
+    let Some(eager) =
+        probes.iter().filter(|row| row.finished_early()).map(|row| row.point.size).max()
+    else {
         return Parameter::default();
     };
     match probes.iter().map(|row| row.point.size).filter(|&size| size > eager).min() {

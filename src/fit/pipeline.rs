@@ -89,10 +89,11 @@ pub fn fit(class: &ClassData, known: &Known, bends: &[Boundary]) -> Option<Outco
         if next.is_near(search.scatter) && pass > 0 {
             break;
         }
-        search.scatter = next;
-        // How the packets of several senders mix is not in the closed form to the last percent.
+        search.scatter = next.with_scan(best.solved.values().scan);
+        // With many hosts, the closed form is exact only for messages of one packet.
         search.data.retain(|seen| {
-            seen.kind != Kind::FanIn || best.mtu().is_none_or(|mtu| seen.size() <= mtu)
+            !matches!(seen.kind, Kind::FanIn | Kind::FanOut)
+                || best.mtu().is_none_or(|mtu| seen.size() <= mtu)
         });
         best = search.solve(best.mtu(), &best.boundaries, &[best.solved.values()])?;
     }

@@ -9,6 +9,9 @@ use crate::observations::{Kind, Observation};
 /// Clocks count picoseconds, so nothing is known better than this.
 pub const LEAST_ERROR: Micros = Micros(1e-6);
 const LEAST_MISFIT: f64 = 2e-5;
+/// The closed form gives each packet the mean wait for a scan. Where two stages nearly tie, the
+/// spread of that wait (1/√12 of a scan) slows a stream by up to about half of itself.
+const SCAN_SPREAD: f64 = 0.15;
 /// How many neighbouring sizes of the same experiment share an estimate of their noise.
 const NEIGHBOURS: usize = 3;
 
@@ -18,14 +21,24 @@ const NEIGHBOURS: usize = 3;
 pub struct Scatter {
     pingpongs: f64,
     others: f64,
+    /// One whole scan of the switch, if there is one.
+    scan: Micros,
 }
 
 impl Scatter {
     /// Wide enough that a search far from the answer still feels every observation.
-    pub const WIDE: Scatter = Scatter { pingpongs: 0.02, others: 0.04 };
+    pub const WIDE: Scatter = Scatter { pingpongs: 0.02, others: 0.04, scan: Micros(0.0) };
 
     pub fn sigma(&self, seen: &Observation) -> f64 {
-        sigma(seen, if seen.kind == Kind::Pingpong { self.pingpongs } else { self.others })
+        match seen.kind {
+            Kind::Pingpong => sigma(seen, self.pingpongs),
+            Kind::FanIn | Kind::LateReceive => sigma(seen, self.others),
+            _ => sigma(seen, self.others).hypot(SCAN_SPREAD * self.scan.0),
+        }
+    }
+
+    pub fn with_scan(self, scan: Micros) -> Scatter {
+        Scatter { scan, ..self }
     }
 
     /// The least misfit that makes the typical residual as large as expected. `unknowns` were
@@ -43,7 +56,7 @@ impl Scatter {
                 residuals.iter().filter(|(seen, _)| (seen.kind == Kind::Pingpong) == is_pingpong);
             median(group.map(needed)).unwrap_or(0.0).max(LEAST_MISFIT)
         });
-        Scatter { pingpongs, others: others.max(pingpongs) }
+        Scatter { pingpongs, others: others.max(pingpongs), ..Scatter::WIDE }
     }
 
     /// A step from `self` towards `goal`. Shrinking slowly keeps the fit from locking onto a few points.
@@ -51,6 +64,7 @@ impl Scatter {
         Scatter {
             pingpongs: goal.pingpongs.max(self.pingpongs / 8.0),
             others: goal.others.max(self.others / 8.0),
+            ..goal
         }
     }
 

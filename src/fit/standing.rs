@@ -297,8 +297,9 @@ fn plainest(solved: &Solved, profile: &mut Profile, known: &Known) -> Vec<f64> {
         values = profile.nearest(&values, &held);
     }
     let unwanted = LEAST_WANTED.into_iter().cartesian_product([Part::PerByte, Part::Fixed]);
+    let first = [(Stage::ReceiveOverhead, Part::PerByte)].into_iter();
     for (stage, part) in
-        unwanted.chain([(Stage::Wire, Part::Fixed), (Stage::Latency, Part::PerByte)])
+        first.chain(unwanted).chain([(Stage::Wire, Part::Fixed), (Stage::Latency, Part::PerByte)])
     {
         let Some(index) = index_of(stage, part) else { continue };
         held.push(index);
@@ -308,8 +309,10 @@ fn plainest(solved: &Solved, profile: &mut Profile, known: &Known) -> Vec<f64> {
             heir.into_iter().for_each(|heir| start[heir] = start[heir].max(freed));
             start
         };
-        let heirs = [None, index_of(Stage::Wire, part).filter(|wire| !held.contains(wire))];
-        match heirs.into_iter().dedup().find_map(|heir| profile.try_from(&handed_to(heir), &held)) {
+        let heir = |stage: Stage| index_of(stage, part).filter(|heir| !held.contains(heir));
+        let heirs = [None, heir(Stage::Wire), heir(Stage::ReceiveDma)];
+        match heirs.into_iter().unique().find_map(|heir| profile.try_from(&handed_to(heir), &held))
+        {
             Some(plainer) => values = plainer,
             None => drop(held.pop()),
         }

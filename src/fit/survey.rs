@@ -21,7 +21,7 @@ type Pair = (usize, usize);
 #[derive(Clone, Debug, Default)]
 pub struct Survey {
     pub hosts: Vec<String>,
-    /// The one-way time of a small message, for each pair with the lower host first.
+    /// The best one-way time of a small message, for each pair with the lower host first.
     pub latency: BTreeMap<Pair, Micros>,
     /// The best time per large message, from one host to another.
     pub transfer: BTreeMap<Pair, Micros>,
@@ -65,9 +65,10 @@ impl Survey {
                 .filter(move |(key, _)| key.0 == small)
                 .filter_map(|(key, t)| Some((key.1, Summary::of(t)?)))
         };
+        // Pairs that run together may share a link or a core, so only the best time is the pair's own.
         let mut survey = Survey {
-            latency: summaries(true).map(|(pair, times)| (pair, Micros(times.median))).collect(),
-            // Pairs that run together may share a link, and only the best time is the pair's own.
+            latency: summaries(true).map(|(pair, times)| (pair, Micros(times.min))).collect(),
+
             transfer: summaries(false).map(|(pair, times)| (pair, Micros(times.min))).collect(),
             noise: median(
                 summaries(true)

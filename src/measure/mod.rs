@@ -40,10 +40,9 @@ pub struct Settings {
 pub fn calibrate(session: &mut Session, settings: &Settings) -> Result<()> {
     let end = session.now() + settings.budget * MEASURING_SHARE;
     let routes = pairs::routes(session, settings.budget * (0.1 * MEASURING_SHARE))?;
-    // Experiments on many hosts double a class's work.
-    let weight = |route: &Route| if route.ranks.len() > 2 { 2.0 } else { 1.0 };
+
     for (index, route) in routes.iter().enumerate() {
-        let share = weight(route) / routes[index..].iter().map(weight).sum::<f64>();
+        let share = route.weight() / routes[index..].iter().map(Route::weight).sum::<f64>();
         // A survey that overran must not leave nothing for the classes.
         let budget = (end - session.now()).max(settings.budget * (0.1 * MEASURING_SHARE)) * share;
         measure_class(session, route, settings, budget)?;

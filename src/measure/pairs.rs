@@ -42,6 +42,11 @@ impl Route {
         Route { class, ranks: pair.into() }
     }
 
+    /// How much work it is beside a pair: experiments on many hosts double it.
+    pub(super) fn weight(&self) -> f64 {
+        if self.ranks.len() > 2 { 2.0 } else { 1.0 }
+    }
+
     pub(super) fn series(&self, role: Role, hosts: &[Host]) -> Series {
         Series {
             name: format!("{}/{role}", self.class),
@@ -70,11 +75,17 @@ fn same_node(conductor: &Conductor) -> Option<Route> {
     Some(Route::between(conductor, [first, second]))
 }
 
-/// A pair that crosses the network, if any does.
+/// A pair that crosses the network if any does, then one rank of each other host, then the rest.
 pub fn default_route(conductor: &Conductor) -> Route {
-    match leaders(conductor.hosts())[..] {
+    let leaders = leaders(conductor.hosts());
+    let pair = match leaders[..] {
         [first, second, ..] => Route::between(conductor, [first, second]),
         _ => same_node(conductor).expect("a job has at least two ranks"),
+    };
+    let everyone = (0..conductor.hosts().len() as u32).map(Rank);
+    Route {
+        ranks: pair.ranks.into_iter().chain(leaders).chain(everyone).unique().collect(),
+        ..pair
     }
 }
 
@@ -103,7 +114,7 @@ pub fn routes(session: &mut Session, budget: Time) -> Result<Vec<Route>> {
         routes.extend(far.map(|pair| route(class, &pair)));
     }
     if routes.is_empty() && leaders.len() > 1 {
-        routes.push(default_route(session.conductor()));
+        routes.push(Route::between(session.conductor(), [leaders[0], leaders[1]]));
     }
     routes.extend(same_node(session.conductor()));
     Ok(routes)
@@ -169,6 +180,15 @@ fn survey(session: &mut Session, leaders: &[Rank], budget: Time) -> Result<Optio
             TRANSFER_SAMPLES,
             1.0,
         )?;
+    }
+    // A busy moment can make a sound host look slow, so that is checked too.
+    let is_suspect = |&&(a, b): &&(usize, usize)| {
+        [a, b].iter().any(|host| first_look.slow_hosts.contains_key(host))
+            || first_look.slow_links.contains_key(&(a, b))
+    };
+    for &(a, b) in first_look.latency.keys().filter(is_suspect).take(MOST_SUSPECTS) {
+        let pair = [a, b].map(|host| ranks[&first_look.hosts[host]][0]);
+        time_pairs(session, &[pair], Point::pingpong(Bytes(8)), 2 * LATENCY_SAMPLES, 1.0)?;
     }
     Ok(Survey::of(session.series()))
 }

@@ -189,6 +189,8 @@ impl Plan {
             .mtu
             .or(powers.filter(|&size| size < largest).find(outweighs))
             .unwrap_or(largest);
+        // A larger message is matched when its request arrives, which hides the order of the data.
+        let size = size.min(largest);
         self.add_size(size);
         size
     }
@@ -204,11 +206,12 @@ impl Plan {
             slower.predict(point).unwrap_or_default().0
                 / machine.predict(point).unwrap_or_default().0
         };
-        let unused = ladder(self.scouted.largest(), 16)
-            .into_iter()
-            .filter(|size| !self.sizes.contains(size))
-            .collect_vec();
-        for peers in 1..=self.senders {
+        let unused =
+            ladder(self.scouted.largest().min(machine.packets.mtu.unwrap_or(Bytes::mib(1))), 16)
+                .into_iter()
+                .filter(|size| !self.sizes.contains(size))
+                .collect_vec();
+        for peers in 2..=self.senders {
             let points = unused
                 .iter()
                 .map(|&size| Plan::fan(Pattern::FanIn, size, peers))

@@ -5,12 +5,13 @@ use itertools::Itertools;
 
 use super::{Route, Session};
 use crate::fit::{boundaries, line_through};
-use crate::measurements::{Pattern, Point, Role};
+use crate::measurements::{Pattern, Point, Role, Row};
 use crate::model::Micros;
 use crate::observations::{Kind, Observation, observe};
 use crate::{Bytes, Result, Time};
 
 const ROUNDS: u32 = 5;
+const EAGER_TRIES: usize = 4;
 const MOST_BENDS: usize = 20;
 /// No one message may take more than this share of the class's budget.
 const LONGEST_MESSAGE: f64 = 1.0 / 2000.0;
@@ -54,9 +55,8 @@ pub fn scout(
 ) -> Result<Scouted> {
     let mut scout = Scout { session, route, budget };
     let mut largest = Bytes::kib(16).min(max_size);
-    while largest < max_size
-        && scout.pingpongs(&[largest])?[0].time < (budget * (LONGEST_MESSAGE / 2.0)).into()
-    {
+    let longest = budget * (LONGEST_MESSAGE / route.weight());
+    while largest < max_size && scout.pingpongs(&[largest])?[0].time < (longest * 0.5).into() {
         largest = (largest + largest).min(max_size);
     }
     let mut scouted = Scouted { ladder: scout.pingpongs(&ladder(largest, 3))?, jumps: Vec::new() };
@@ -92,15 +92,15 @@ impl Scout<'_, '_, '_> {
         let delay = scouted.time(size) * 4.0 + Time::from_ms(1);
         let point = Point { delay, ..Point::new(Pattern::LateMatch, size) };
         // An interrupted receiver can make an eager send look late, but never the reverse.
-        let pace = self.session.pace(Stop::AfterMessages(3), self.budget, u32::MAX);
-        let rows = self.session.sweep(
-            "finding the eager limit",
-            self.route,
-            &[(Role::Scout, point)],
-            &pace,
-            0.0,
-        )?;
-        Ok(rows.iter().any(|row| Time::from(row.time) < delay * 0.995))
+        let pace = self.session.pace(Stop::AfterMessages(1), self.budget, 1);
+        for _ in 0..EAGER_TRIES {
+            let rows =
+                self.session.sweep("scouting", self.route, &[(Role::Scout, point)], &pace, 0.0)?;
+            if rows.iter().any(Row::finished_early) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn eager_limit(&mut self, scouted: &Scouted) -> Result<Option<Bytes>> {

@@ -120,6 +120,11 @@ pub struct Row {
 }
 
 impl Row {
+    /// Whether a late match's send finished before its receive was posted.
+    pub fn finished_early(&self) -> bool {
+        self.time.0 < 0.995 * self.point.delay.us()
+    }
+
     pub fn new(point: Point, time: Micros) -> Row {
         Row { point, time, delay: point.delay.into(), error: Micros(0.0), round: 0, sender: 0 }
     }

@@ -39,19 +39,18 @@ struct Cut<T> {
     last: T,
 }
 
-impl<T: Amount> Cut<T> {
-    fn plus(self, each: T) -> Cut<T> {
-        Cut { full: self.full + each, last: self.last + each }
+/// The time per message of the wire and one DMA stage. An interface holds two packets, so while
+/// one stage works on a packet the other works on the next, and both wait for the slower.
+///
+/// A packet right behind another waits `scan` for the output, and one after a pause `idle_scan`.
+fn in_step<T: Amount>(dma: Cut<T>, wire: Cut<T>, full_packets: u64, scan: T, idle_scan: T) -> T {
+    if full_packets == 0 {
+        return dma.last.max(wire.last + scan);
     }
-}
-
-/// The time per message of two neighbouring stages. An interface holds two packets, so while one
-/// stage works on a packet the other works on the next, and both wait for the slower.
-fn in_step<T: Amount>(a: Cut<T>, b: Cut<T>, full_packets: u64) -> T {
-    match full_packets {
-        0 => a.last.max(b.last),
-        count => a.full.max(b.full) * (count - 1) as f64 + a.last.max(b.full) + a.full.max(b.last),
-    }
+    let ends = (dma.full + dma.last)
+        .max(wire.full + wire.last + scan * 2.0)
+        .max(dma.full + wire.full + idle_scan);
+    dma.full.max(wire.full + scan) * (full_packets - 1) as f64 + ends
 }
 
 impl<T: Amount> Path<T> {
@@ -75,7 +74,9 @@ impl<T: Amount> Path<T> {
         if self.eager_limit.is_some_and(|limit| size > limit) {
             one_way = one_way + costs[Stage::Handshake].fixed;
         }
-        let (gap, wire) = (costs[Stage::Gap].at(size), stages[1].plus(self.scan));
+        let gap = costs[Stage::Gap].at(size);
+        let sending = in_step(stages[0], stages[1], full_packets, self.scan, self.scan * 0.5);
+        let receiving = in_step(stages[2], stages[1], full_packets, self.scan, Micros(0.0).into());
         Message {
             one_way,
             send: costs[Stage::SendOverhead].at(size),
@@ -85,11 +86,7 @@ impl<T: Amount> Path<T> {
             scan: self.scan,
             stages,
             full_packets,
-            spacing: gap.max(in_step(stages[0], wire, full_packets)).max(in_step(
-                wire,
-                stages[2],
-                full_packets,
-            )),
+            spacing: gap.max(sending).max(receiving),
         }
     }
 
@@ -107,20 +104,24 @@ impl<T: Amount> Path<T> {
 }
 
 impl<T: Amount> Message<T> {
-    /// The sender's time per message, when each packet waits this share of a scan.
-    fn sender(&self, scans: f64) -> T {
-        let interface =
-            in_step(self.stages[0], self.stages[1].plus(self.scan * scans), self.full_packets);
-        self.send.max(self.gap).max(interface)
+    /// The sender's time per message, when each message finds an output idle.
+    fn sender(&self) -> T {
+        let [sending, wire, receiving] = self.stages;
+        let ends =
+            in_step(sending, wire, self.full_packets.min(1), self.scan * 0.5, self.scan * 0.5);
+        let between = sending.full.max(wire.full + self.scan).max(receiving.full);
+        self.send.max(self.gap).max(ends + between * self.full_packets.saturating_sub(1) as f64)
     }
 
     /// The receiver's time per message. Senders take turns, so they share each scan, and the
     /// change from full packets to last ones comes once for all of them.
     fn receiver(&self, senders: f64) -> T {
-        let (wire, dma, share) =
-            (self.stages[1].plus(self.scan * senders.recip()), self.stages[2], senders.recip());
-        let in_runs = wire.full.max(dma.full) * self.full_packets as f64 + wire.last.max(dma.last);
-        self.receive.max(in_runs * (1.0 - share) + in_step(wire, dma, self.full_packets) * share)
+        let ([_, wire, dma], share) = (self.stages, senders.recip());
+        let scan = self.scan * share;
+        let in_runs = dma.full.max(wire.full + scan) * self.full_packets as f64
+            + dma.last.max(wire.last + scan);
+        let alone = in_step(dma, wire, self.full_packets, scan, Micros(0.0).into());
+        self.receive.max(in_runs * (1.0 - share) + alone * share)
     }
 
     fn received_among(&self, outstanding: f64) -> T {
@@ -151,8 +152,8 @@ impl<T: Amount> Message<T> {
             }
             (Pattern::SendCall, _) => self.send,
             (Pattern::LateReceive, _) => self.received_among(window),
-            (Pattern::FanIn, _) => self.receiver(peers).max(self.sender(0.5) * peers.recip()),
-            (Pattern::FanOut, _) => self.sender(0.5).max(self.receiver(1.0) * peers.recip()),
+            (Pattern::FanIn, _) => self.receiver(peers).max(self.sender() * peers.recip()),
+            (Pattern::FanOut, _) => self.sender().max(self.receiver(1.0) * peers.recip()),
             (Pattern::LateMatch | Pattern::Race | Pattern::Pingping | Pattern::Bistream, _) => {
                 return None;
             }

@@ -1,5 +1,6 @@
 //! What people read: tables, plots, the HTML report and the terminal summary.
 
+pub mod changes;
 mod curves;
 mod html;
 mod network_plots;
@@ -53,11 +54,29 @@ impl Plot {
         ["svg", "png"].map(|ending| folder.join(format!("{}.{ending}", self.name)))
     }
 
-    pub fn save(&self, folder: &Path) -> Result<()> {
-        let [svg, png] = self.paths(folder);
-        files::replace(&svg, self.svg.as_bytes())?;
-        files::replace(&png, &self.png)
+    /// Without `replace`, it writes none if one of the files is already there.
+    pub fn save_all(plots: &[Plot], folder: &Path, replace: bool) -> Result<()> {
+        if let Some(path) =
+            plots.iter().flat_map(|plot| plot.paths(folder)).find(|path| !replace && path.exists())
+        {
+            return Err(Error::new(
+                "a plot is already there",
+                "give another --out, or --force to replace it",
+            )
+            .in_file(path.display()));
+        }
+        plots.iter().try_for_each(|plot| {
+            let [svg, png] = plot.paths(folder);
+            files::replace(&svg, plot.svg.as_bytes()).and_then(|()| files::replace(&png, &plot.png))
+        })
     }
+}
+
+/// A name for a file of the class at `index`. Those of the first go without the class's name.
+pub fn file_stem(stem: &str, index: usize, class: &str) -> String {
+    let safe: String =
+        class.chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
+    if index == 0 { stem.to_owned() } else { format!("{stem}-{index}-{safe}") }
 }
 
 impl<'a> Report<'a> {
@@ -78,15 +97,9 @@ impl<'a> Report<'a> {
         Ok(Report { calibration, classes, survey, verdict })
     }
 
-    /// A name for a file of one class. Those of the default class go without its name.
     fn file_name(&self, class: &ClassReport, stem: &str) -> String {
-        match self.calibration.classes.iter().position(|other| other.name == class.data.name) {
-            Some(0) | None => stem.to_owned(),
-            Some(index) => format!(
-                "{stem}-{index}-{}",
-                class.data.name.replace(|c: char| !c.is_ascii_alphanumeric(), "-")
-            ),
-        }
+        let index = self.calibration.classes.iter().position(|other| other.name == class.data.name);
+        file_stem(stem, index.unwrap_or(0), &class.data.name)
     }
 
     pub fn plots(&self) -> Result<Vec<Plot>> {
@@ -117,10 +130,8 @@ impl<'a> Report<'a> {
             files::replace(&written[written.len() - 1], &table.csv())?;
         }
         let plots = self.plots()?;
-        for plot in &plots {
-            plot.save(&folder.join(PLOTS))?;
-            written.extend(plot.paths(&folder.join(PLOTS)));
-        }
+        Plot::save_all(&plots, &folder.join(PLOTS), true)?;
+        written.extend(plots.iter().flat_map(|plot| plot.paths(&folder.join(PLOTS))));
         files::replace(&folder.join(REPORT), html::page(self, &plots).as_bytes())?;
         remove_outdated(folder, &written)
     }

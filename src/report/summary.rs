@@ -35,9 +35,6 @@ impl Report<'_> {
                     Point::pingpong(size)
                 })
             };
-            let sizes = report.data.seen.iter().map(|seen| seen.size()).chain([largest]).dedup();
-            let peak =
-                sizes.filter_map(|size| Some(size.as_f64() / time(size)?.0)).fold(0.0, f64::max);
             let known = |is_known: bool, value: f64| is_known.then(|| rounded(value, 4));
             let overhead = |stage: Stage| {
                 let cost =
@@ -53,7 +50,7 @@ impl Report<'_> {
                 known(streams, time(smallest).unwrap_or_default().0),
                 overhead(Stage::SendOverhead),
                 overhead(Stage::ReceiveOverhead),
-                rounded(peak, 4),
+                time(largest).map(|time| rounded(largest.as_f64() / time.0, 4)),
                 class.eager_limit_bytes.value,
                 class.mtu_bytes.value,
             ]
@@ -64,7 +61,7 @@ impl Report<'_> {
             "gap_us",
             "o_send_us",
             "o_recv_us",
-            "peak_mb_s",
+            "mb_s",
             "eager_limit",
             "mtu",
         ];

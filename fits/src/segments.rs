@@ -28,8 +28,12 @@ pub fn segment(curves: &[Vec<Datum>], forced: &[f64], most: usize) -> Vec<Bounda
     let mut forced: Vec<usize> =
         forced.iter().map(|&x| places.partition_point(|&place| place < x)).collect();
     forced.retain(|&cut| cut >= 2 && cut + 2 <= places.len());
-    let search =
-        Search { curves: curves.iter().map(|curve| despiked(curve)).collect(), places, forced };
+    let search = Search {
+        curves: curves.iter().map(|curve| despiked(curve)).collect(),
+        places,
+        forced,
+        roughness: curves.iter().map(|curve| roughness(curve)).fold(1.0, f64::max),
+    };
 
     let mut candidates = search.candidates();
     let mut cuts = search.best_cuts(&candidates, most);
@@ -48,15 +52,20 @@ pub fn segment(curves: &[Vec<Datum>], forced: &[f64], most: usize) -> Vec<Bounda
     cuts[1..cuts.len() - 1].iter().map(boundary).collect()
 }
 
-/// Widens the error of a point that lies far outside both its neighbours, so that one disturbed
-/// measurement does not earn a segment.
-fn despiked(curve: &[Datum]) -> Vec<Datum> {
+/// How many `sigma` the points typically stray from the chord through their neighbours, but at
+/// least 1. Bends and outliers barely move this, unlike the misfit of too few segments.
+fn roughness(curve: &[Datum]) -> f64 {
     let off_chord = |three: &[Datum]| {
         let share = (three[1].x - three[0].x) / (three[2].x - three[0].x).max(f64::MIN_POSITIVE);
         (three[1].y - three[0].y - share * (three[2].y - three[0].y)).abs() / three[1].sigma
     };
-    let noise =
-        (median(curve.windows(3).map(off_chord)).unwrap_or(0.0) / NORMAL_MEDIAN_DEVIATION).max(1.0);
+    (median(curve.windows(3).map(off_chord)).unwrap_or(0.0) / NORMAL_MEDIAN_DEVIATION).max(1.0)
+}
+
+/// Widens the error of a point that lies far outside both its neighbours, so that one disturbed
+/// measurement does not earn a segment.
+fn despiked(curve: &[Datum]) -> Vec<Datum> {
+    let noise = roughness(curve);
     let mut result = curve.to_vec();
     for (index, three) in curve.windows(3).enumerate() {
         let (low, high) = (three[0].y.min(three[2].y), three[0].y.max(three[2].y));
@@ -117,6 +126,7 @@ struct Search {
     /// The distinct `x` of the first curve. A cut is an index into them.
     places: Vec<f64>,
     forced: Vec<usize>,
+    roughness: f64,
 }
 
 impl Search {
@@ -205,14 +215,14 @@ impl Search {
         chosen.iter().rev().map(|&index| cuts[index]).collect()
     }
 
-    /// Schwarz's criterion, with the noise estimated from the misfit but never below the stated
-    /// `sigma`. A segment costs a line for each curve, and twice as much as one coefficient for
-    /// its boundary, which was the best of many.
+    /// Schwarz's criterion, with the noise estimated from the misfit, between the stated `sigma`
+    /// and the roughness. A segment costs a line for each curve, and twice as much as one
+    /// coefficient for its boundary, which was the best of many.
     fn score(&self, misfit: f64, segments: usize) -> f64 {
         let count = self.curves.iter().map(Vec::len).sum::<usize>() as f64;
         let coefficients = (2 * self.curves.len() * segments) as f64;
         let freedom = (count - coefficients - (segments - 1) as f64).max(1e-3);
-        let variance = (misfit / freedom).max(1.0);
+        let variance = (misfit / freedom).clamp(1.0, self.roughness.powi(2));
         count * variance.ln()
             + misfit / variance
             + (coefficients + 2.0 * segments as f64) * count.ln()

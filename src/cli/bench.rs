@@ -138,11 +138,12 @@ fn summarize(class: &str, points: &[Point], rows: Vec<Row>) -> Table {
     let by_point = rows.into_iter().into_group_map_by(|row| row.point);
     let row = |p: &Point| {
         let rows = by_point.get(p)?;
-        let s = Summary::of(&rows.iter().map(|row| row.time.0).collect_vec())?;
+
         let delay = median(rows.iter().map(|row| row.delay.0))?;
-        let [delay, time, error, low, high, min, p95, bandwidth] =
-            [delay, s.median, s.error, s.low, s.high, s.min, s.p95, p.size.as_f64() / s.median]
-                .map(|value| rounded(value, 7));
+        // Every digit is kept, so that a fit of these rows equals one of the samples.
+        let Summary { median: time, error, low, high, min, p95, count } =
+            Summary::of(&rows.iter().map(|row| row.time.0).collect_vec())?;
+        let bandwidth = rounded(p.size.as_f64() / time, 6);
         Some(row![
             class,
             p.pattern,
@@ -158,7 +159,7 @@ fn summarize(class: &str, points: &[Point], rows: Vec<Row>) -> Table {
             high,
             min,
             p95,
-            s.count,
+            count,
             bandwidth
         ])
     };

@@ -41,28 +41,45 @@ pub fn alone(launch: Option<Launch>, flag: &str) -> Result<()> {
     }
 }
 
+/// Fails under the launcher of another MPI, where every process would believe it is alone.
+#[cfg(feature = "mpi")]
+pub fn start_mpi(launch: Launch) -> Result<bench_mpi::Mpi> {
+    use bench_mpi::Transport;
+
+    let mpi = bench_mpi::Mpi::start().expect("MPI starts once");
+    if mpi.ranks() > 1 || launch.processes == Some(1) {
+        return Ok(mpi);
+    }
+    Err(Error::new(
+        format!(
+            "a launcher started this process ({} is set), but {} sees only one rank",
+            launch.evidence,
+            mpi.library()
+        ),
+        "use that MPI's own mpirun (with srun, choose --mpi=pmix or pmi2), or rebuild wormcal against the \
+         launcher's MPI: `cargo clean --release -p mpi-sys`, then build with MPICC set",
+    ))
+}
+
+#[cfg(not(feature = "mpi"))]
+pub fn built_without_mpi(launch: Launch) -> Error {
+    Error::new(
+        format!(
+            "a launcher started this process ({} is set), but this wormcal was built without MPI",
+            launch.evidence
+        ),
+        "rebuild it with `--features mpi`, or start it without the launcher",
+    )
+}
+
 #[cfg(feature = "mpi")]
 fn over_mpi<T>(launch: Launch, job: impl FnOnce(&mut Conductor) -> Result<T>) -> Result<Option<T>> {
-    use bench_mpi::{Mpi, Rank, Transport, follow};
+    use bench_mpi::{Rank, Transport, follow};
 
-    let mut mpi = Mpi::start().expect("MPI starts once");
-    match (mpi.ranks(), launch.processes) {
-        (2.., _) => {}
-        (_, Some(1)) => {
-            let remedy = "start two or more, as in `mpirun -np 2 wormcal ...`, or give --loopback";
-            return Err(Error::new("there is only one rank, and a network needs two", remedy));
-        }
-        _ => {
-            return Err(Error::new(
-                format!(
-                    "a launcher started this process ({} is set), but {} sees only one rank",
-                    launch.evidence,
-                    mpi.library()
-                ),
-                "use that MPI's own mpirun with two or more ranks (with srun, choose --mpi=pmix or pmi2), or rebuild wormcal \
-                 against the launcher's MPI: `cargo clean -p mpi-sys`, then build with MPICC set",
-            ));
-        }
+    let mut mpi = start_mpi(launch)?;
+    if mpi.ranks() == 1 {
+        let remedy = "start two or more, as in `mpirun -np 2 wormcal ...`, or give --loopback";
+        return Err(Error::new("there is only one rank, and a network needs two", remedy));
     }
     let outcome = match mpi.rank() {
         Rank(0) => Conductor::lead(&mut mpi, |conductor| job(conductor).map(Some)),
@@ -77,11 +94,5 @@ fn over_mpi<T>(launch: Launch, job: impl FnOnce(&mut Conductor) -> Result<T>) ->
 
 #[cfg(not(feature = "mpi"))]
 fn over_mpi<T>(launch: Launch, _: impl FnOnce(&mut Conductor) -> Result<T>) -> Result<Option<T>> {
-    Err(Error::new(
-        format!(
-            "a launcher started this process ({} is set), but this wormcal was built without MPI",
-            launch.evidence
-        ),
-        "rebuild it with `--features mpi`, or give --loopback to measure this one machine",
-    ))
+    Err(built_without_mpi(launch))
 }

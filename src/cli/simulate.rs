@@ -97,20 +97,15 @@ fn sweep(study: &Result<Study>, shows_progress: bool) -> Result<Sweep<'_>> {
 
 #[cfg(feature = "mpi")]
 fn over_ranks(study: &Result<Study>, launch: Launch) -> Result<Option<Vec<Report>>> {
-    use bench_mpi::{Mpi, Transport};
+    use bench_mpi::Transport;
 
-    let mut mpi = Mpi::start().expect("nothing has started MPI yet");
-    if mpi.ranks() == 1 && launch.processes.is_some() {
-        let problem = format!("{} shows a launcher, but MPI sees one rank", launch.evidence);
-        return Err(Error::new(problem, "use the launcher of the MPI that wormcal was built with"));
-    }
+    let mut mpi = super::launch::start_mpi(launch)?;
     Sweep::run_over(sweep(study, mpi.rank().0 == 0), &mut mpi)
 }
 
 #[cfg(not(feature = "mpi"))]
 fn over_ranks(_: &Result<Study>, launch: Launch) -> Result<Option<Vec<Report>>> {
-    let problem = format!("{} shows a launcher, but this wormcal has no MPI", launch.evidence);
-    Err(Error::new(problem, "build it with --features mpi, or run it without a launcher"))
+    Err(super::launch::built_without_mpi(launch))
 }
 
 fn warn(reports: &[Report]) {
@@ -138,8 +133,11 @@ fn save(folder: &Path, results: &Results, view: &View) -> Result<()> {
     for (name, table) in TABLES.iter().zip(results.whole_tables(view)) {
         files::replace(&folder.join(name), &table.csv())?;
     }
-    Plot::of("delay".into(), &delay_against_load(results.reports))?.save(folder)?;
-    Plot::of("topology".into(), &topology(results))?.save(folder)?;
+    let plots = [
+        Plot::of("delay".into(), &delay_against_load(results.reports))?,
+        Plot::of("topology".into(), &topology(results))?,
+    ];
+    Plot::save_all(&plots, folder, true)?;
     eprintln!("wrote the tables and plots to {}", folder.display());
     Ok(())
 }

@@ -24,6 +24,8 @@ pub struct ClassData {
     pub is_live: bool,
     /// The run ended before its main sweep.
     pub is_partial: bool,
+    /// The first rows of a log that were left out, because they are of another kind than the rest.
+    pub odd_starts: Vec<Observation>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,7 +48,9 @@ impl ClassData {
         }
         let eager_limit = eager_limit(rows(Role::Scout).chain(rows(Role::Fit)));
         drop_waits_that_moved_data(&mut seen, eager_limit.value);
+        let odd_starts = if scouted.is_empty() { take_odd_starts(&mut seen) } else { Vec::new() };
         ClassData {
+            odd_starts,
             name,
             seen,
             unseen: observe(rows(Role::Check)),
@@ -110,6 +114,24 @@ fn eager_limit<'a>(rows: impl Iterator<Item = &'a Row>) -> Parameter<Bytes> {
             Parameter::not_identifiable(format!("no send up to {eager} waited for its receive"))
         }
     }
+}
+
+/// A benchmark's first size can include connecting, and an empty message can skip a copy that all
+/// others make. One such size cannot have a regime, and would bend the next.
+fn take_odd_starts(seen: &mut Vec<Observation>) -> Vec<Observation> {
+    let apart = |a: &Observation, b: &Observation| (a.time.0 / b.time.0).max(b.time.0 / a.time.0);
+    let odd_start = |kind: Kind| {
+        let (first, second, third) = seen.iter().filter(|seen| seen.kind == kind).next_tuple()?;
+        let by_size = if first.time < second.time {
+            second.size().as_f64() / first.size().as_f64().max(1.0)
+        } else {
+            1.0
+        };
+        (apart(first, second) > 3.0 * by_size && apart(second, third) < 2.0).then_some(*first)
+    };
+    let odd = [Kind::Pingpong, Kind::Batch].into_iter().filter_map(odd_start).collect_vec();
+    seen.retain(|seen| !odd.contains(seen));
+    odd
 }
 
 /// A library that moves a rendezvous message only inside the wait makes a late receive last the

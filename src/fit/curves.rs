@@ -4,7 +4,7 @@ use fits::{Boundary, Datum, Line, fit_line, segment};
 use itertools::Itertools;
 
 use super::ClassData;
-use super::scatter::LEAST_ERROR;
+use super::scatter::{LEAST_ERROR, with_steady_errors};
 use crate::Bytes;
 use crate::observations::{Kind, Observation};
 
@@ -77,7 +77,7 @@ pub fn boundaries(
 pub(super) fn regimes(class: &ClassData, eager_limit: Option<Bytes>) -> Vec<(Bytes, Bytes)> {
     let sizes = class.seen.iter().map(Observation::size).dedup().count();
     boundaries(
-        &class.seen,
+        &with_steady_errors(&class.seen),
         eager_limit,
         if sizes > 32 { MOST_REGIMES } else { MOST_REGIMES_IN_LOGS },
     )

@@ -85,8 +85,14 @@ pub fn warnings(class: &ClassData) -> Vec<String> {
             "no message reaches 64 KiB, so the bandwidth is uncertain. Measure larger sizes.",
         ),
     ];
-    gaps.iter()
-        .filter(|gap| gap.0)
-        .map(|gap| format!("In class '{}', {}", class.name, gap.1))
-        .collect()
+    let odd = class.odd_starts.iter().map(|odd| {
+        format!(
+            "the {} of {} is left out: its {:.3} us is out of line with the next sizes.",
+            odd.kind,
+            odd.size(),
+            odd.time.0
+        )
+    });
+    let all = gaps.iter().filter(|gap| gap.0).map(|gap| gap.1.to_owned()).chain(odd);
+    all.map(|warning| format!("In class '{}', {warning}", class.name)).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fits::{Estimate, NORMAL_MEDIAN_DEVIATION, Summary, median, quantile};
+use fits::{Estimate, Summary, median, quantile};
 use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
 
@@ -188,15 +188,19 @@ impl Survey {
 
     fn find_slow_links(&mut self) {
         let mut slow = BTreeMap::new();
-        for (times, what, limit) in
-            [(&self.transfer, "a large", SLOW), (&self.latency, "a small", self.beyond_noise())]
-        {
+        // A slow trunk can touch half of a class, so its faster quarter sets the standard. Small
+        // messages take longer on every longer path, so for them only a rare delay is a fault.
+        let checks = [
+            (&self.transfer, "a large", SLOW, 0.25),
+            (&self.latency, "a small", self.beyond_noise(), 0.9),
+        ];
+        for (times, what, limit, standard) in checks {
             for class in
                 self.sound(times).into_group_map_by(|&(pair, _)| self.is_near(pair)).into_values()
             {
-                let usual = median(class.iter().map(|pair| pair.1)).unwrap_or(0.0);
-                let spread = median(class.iter().map(|pair| (pair.1 - usual).abs())).unwrap_or(0.0)
-                    / NORMAL_MEDIAN_DEVIATION;
+                let at = |share| quantile(class.iter().map(|pair| pair.1), share).unwrap_or(0.0);
+                // In a normal sample, these two quantiles are 0.6 standard deviations apart.
+                let (usual, spread) = (at(standard), (at(0.25) - at(0.1)) / 0.6);
                 for (pair, time) in class
                     .into_iter()
                     .filter(|pair| pair.1 > (limit * usual).max(usual + NOISE_MULTIPLE * spread))
@@ -211,7 +215,12 @@ impl Survey {
 
     /// The sound pair of middling latency among those on one switch, or among the others.
     pub fn typical_pair(&self, near: bool) -> Option<Pair> {
-        let pairs = self.sound(&self.latency).filter(|&(pair, _)| self.is_near(pair) == near);
+        let is_slow = |(a, b): Pair| {
+            self.slow_links.contains_key(&(a, b)) || self.slow_links.contains_key(&(b, a))
+        };
+        let pairs = self
+            .sound(&self.latency)
+            .filter(|&(pair, _)| self.is_near(pair) == near && !is_slow(pair));
         let pairs = pairs.sorted_by(|a, b| a.1.total_cmp(&b.1)).collect_vec();
         pairs.get(pairs.len() / 2).map(|pair| pair.0)
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Costs, Micros, Stage};
+use super::{Costs, Micros, Part, Stage};
 use crate::Bytes;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -124,16 +124,24 @@ impl Machine {
     }
 
     /// The costs for a message of this size. Where it is unknown which side of a boundary the
-    /// size is on, the two regimes are mixed by how likely each is.
+    /// size is on, they lie on the straight line between the ends of the two regimes.
     pub fn costs(&self, size: Bytes) -> Cow<'_, Costs> {
         let next = self.regimes.partition_point(|regime| regime.from <= size);
         let below = &self.regimes[next - 1].costs;
         match self.regimes.get(next) {
             Some(above) if size >= above.earliest_from => {
-                let position = |size: Bytes| size.as_f64().ln_1p();
-                let start = position(above.earliest_from - Bytes(1));
-                let share = (position(size) - start) / (position(above.from) - start);
-                Cow::Owned(Costs::from_fn(|t| below[t] * (1.0 - share) + above.costs[t] * share))
+                let (start, end, size) =
+                    (above.earliest_from.as_f64() - 1.0, above.from.as_f64(), size.as_f64());
+                let share = (size - start) / (end - start);
+                Cow::Owned(Costs::from_fn(|term| {
+                    // Each regime's bytes are counted at its own end of the range.
+                    let ends = if term.part == Part::PerByte {
+                        [start / size, end / size]
+                    } else {
+                        [1.0; 2]
+                    };
+                    below[term] * ((1.0 - share) * ends[0]) + above.costs[term] * (share * ends[1])
+                }))
             }
             _ => Cow::Borrowed(below),
         }

@@ -25,6 +25,8 @@ pub struct Group {
     pub mean: f64,
     pub p90: f64,
     pub worst: f64,
+    /// How far the 95% interval of a typical measurement reaches.
+    pub noise: f64,
     pub passed: bool,
 }
 
@@ -65,6 +67,8 @@ impl Verdict {
                         tolerance * if kind == Kind::Pingpong { 1.0 } else { STREAM_FACTOR };
                     let (points, passed) =
                         (errors.len(), median <= limit && p90 <= TAIL_FACTOR * limit);
+                    let noise = fits::median(members.iter().map(|c| c.error(c.seen.interval().1)))
+                        .unwrap_or(0.0);
                     let mean = errors.iter().sum::<f64>() / points as f64;
                     groups.push(Group {
                         class: class.clone(),
@@ -76,6 +80,7 @@ impl Verdict {
                         mean,
                         p90,
                         worst,
+                        noise,
                         passed,
                     });
                 }
@@ -104,11 +109,21 @@ impl Verdict {
             .iter()
             .filter(|group| !group.passed)
             .map(|group| format!("{} ({})", group.kind, group.class));
+        let noise = self
+            .groups
+            .iter()
+            .filter(|group| !group.passed)
+            .map(|group| group.noise)
+            .fold(0.0, f64::max);
         match failed.unique().join(", ") {
             _ if self.groups.is_empty() => {
                 "There is no ping-pong or stream to compare with.".to_owned()
             }
             failed if failed.is_empty() => format!("All errors are within {limits}."),
+            failed if noise > self.tolerance => format!(
+                "Errors of {failed} exceed {limits}. The measurements are themselves uncertain by {}%; measure for longer, or when the machine is quiet.",
+                (100.0 * noise).round()
+            ),
             failed => format!("Errors of {failed} exceed {limits}."),
         }
     }

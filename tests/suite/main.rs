@@ -1,11 +1,15 @@
 //! Tests through the binary and the library, built as one program to link only once.
 
 mod calibration_file;
+mod closed_form;
+mod compare;
 mod engine;
 mod export;
+mod fit_logs;
 mod logs;
 mod network;
 mod planted;
+mod run_folder;
 mod simulate;
 mod simulate_reference;
 mod support;

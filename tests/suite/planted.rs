@@ -9,7 +9,7 @@ use wormcal::calibration::{Calibration, Cost, Parameter, Standing};
 use wormcal::fit::{Pins, fit};
 use wormcal::measure::{self, Session, Settings};
 use wormcal::model::{Arbitration, Machine, Micros, Stage, Term};
-use wormcal::network::{HostId, Network};
+use wormcal::network::{HostId, Network, Pairs, Shape, Topology};
 use wormcal::simulated::Simulated;
 use wormcal::{Bytes, Time};
 
@@ -18,7 +18,7 @@ use crate::support::assert_close;
 const MACHINES: u64 = 200;
 const NOISE: f64 = 0.05;
 
-pub fn calibrate(
+fn calibrate(
     machine: &Machine,
     network: &Network,
     noise: f64,
@@ -47,7 +47,7 @@ fn myrinet() -> Machine {
 }
 
 /// Any of the three packet stages may be the slowest, and links span 1 to 100 Gbit/s.
-fn random_machine(seed: u64) -> (Machine, Network) {
+pub fn random_machine(seed: u64) -> (Machine, Network) {
     let mut random = Pcg64::seed_from_u64(seed);
     let hosts = *[2, 4, 6, 8, 8].choose(&mut random).unwrap();
     let rule = ["round-robin", "round-robin", "fifo", "fixed-priority", "random"]
@@ -269,6 +269,26 @@ fn a_fat_tree_gives_two_classes_and_the_hop() {
         0.3,
         0.02,
     );
+}
+
+#[test]
+fn a_slow_host_and_a_slow_trunk_are_named_and_avoided() {
+    let (mut graph, routing) = "fattree:3x4x2".parse::<Shape>().unwrap().build();
+    graph.slow_cable(graph.uplink(HostId(0)), 2.0);
+    graph.slow_cable(graph.trunks(graph.switch_of(HostId(11)))[0].0, 2.0);
+    let network = Network::new(graph, routing, &Pairs::All { to_self: false }).unwrap();
+    let found = calibrate(&myrinet(), &network, 0.0, 1, &[]);
+    let (hosts, paths): (Vec<_>, Vec<_>) =
+        found.warnings.iter().partition(|warning| warning.starts_with("Host"));
+    assert!(hosts.len() == 1 && hosts[0].starts_with("Host h0 is slow"), "{hosts:?}");
+    // The trunk is on the third leaf, which holds h8 to h11.
+    let is_on_trunk = |path: &&String| {
+        ["h8 ", "h9 ", "h10 ", "h11 ", "more paths"].iter().any(|name| path.contains(name))
+    };
+    assert!(!paths.is_empty() && paths.iter().all(is_on_trunk), "{paths:?}");
+    for class in &found.classes {
+        assert_close(&class.name, class.costs[&Stage::Wire.per_byte()].value.unwrap().0, 4.0, 0.02);
+    }
 }
 
 #[test]

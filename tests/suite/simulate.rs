@@ -168,20 +168,7 @@ fn a_sweep_gives_the_same_numbers_on_any_number_of_threads() {
 #[cfg(feature = "mpi")]
 #[test]
 fn a_sweep_over_ranks_gives_the_same_numbers_and_one_error() {
-    let mpirun = |arguments: &str| {
-        let mut command = assert_cmd::Command::new("mpirun");
-        command.envs(
-            [
-                "OMPI_ALLOW_RUN_AS_ROOT",
-                "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM",
-                "OMPI_MCA_rmaps_base_oversubscribe",
-            ]
-            .map(|name| (name, "1")),
-        );
-        command.args(["-n", "3", env!("CARGO_BIN_EXE_wormcal")]).args(arguments.split(' '));
-        command.timeout(std::time::Duration::from_secs(60));
-        command
-    };
+    let mpirun = |arguments: &str| crate::support::mpirun("-np 3", arguments);
     assert_eq!(stdout(&mut mpirun(SWEEP)), stdout(&mut wormcal(SWEEP)));
     assert_eq!(error(&mut mpirun("simulate ideal --topology mesh:0")).matches("error:").count(), 1);
 }

@@ -11,6 +11,21 @@ pub fn wormcal(arguments: &str) -> Command {
     command
 }
 
+/// The binary under Open MPI's launcher, which may run as root and on too few cores.
+#[cfg(feature = "mpi")]
+pub fn mpirun(options: &str, arguments: &str) -> Command {
+    let mut command = Command::new("mpirun");
+    command.args(["--allow-run-as-root", "--oversubscribe"]).args(options.split_whitespace());
+    command.arg(env!("CARGO_BIN_EXE_wormcal")).args(arguments.split_whitespace());
+    command.timeout(std::time::Duration::from_secs(120));
+    command
+}
+
+/// The output of a command that must succeed and is given `--format json`.
+pub fn json(command: &mut Command) -> serde_json::Value {
+    serde_json::from_str(&stdout(command.args(["--format", "json"]))).unwrap()
+}
+
 /// Standard output of a command that must succeed.
 pub fn stdout(command: &mut Command) -> String {
     String::from_utf8(command.assert().success().get_output().stdout.clone()).unwrap()

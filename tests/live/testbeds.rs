@@ -23,8 +23,11 @@ fn can_run(program: &str, arguments: &[&str], missing: &str) -> bool {
         .is_ok_and(|output| output.status.success());
     if !works {
         // Past the test runner's capture, so that a skip is seen.
-        use std::io::Write;
-        writeln!(std::io::stderr(), "skipped: {missing}").unwrap();
+        std::io::Write::write_all(
+            &mut std::io::stderr(),
+            format!("skipped: {missing}\n").as_bytes(),
+        )
+        .unwrap();
     }
     works
 }

@@ -276,7 +276,8 @@ fn a_slow_host_and_a_slow_trunk_are_named_and_avoided() {
     let (mut graph, routing) = "fattree:3x4x2".parse::<Shape>().unwrap().build();
     graph.slow_cable(graph.uplink(HostId(0)), 2.0);
     graph.slow_cable(graph.trunks(graph.switch_of(HostId(11)))[0].0, 2.0);
-    let network = Network::new(graph, routing, &Pairs::All { to_self: false }).unwrap();
+    let pairs = Pairs::every(&graph);
+    let network = Network::new(graph, routing, &pairs).unwrap();
     let found = calibrate(&myrinet(), &network, 0.0, 1, &[]);
     let (hosts, paths): (Vec<_>, Vec<_>) =
         found.warnings.iter().partition(|warning| warning.starts_with("Host"));

@@ -18,6 +18,7 @@ use crate::simulated::Simulated;
 use crate::{Bytes, Error, Result, Time};
 
 const SHORTEST_BUDGET: Time = Time::from_ms(100);
+const SLOWEST_SIMULATED: Time = Time::from_ms(200);
 const SMALLEST_RANGE: Bytes = Bytes::kib(1);
 
 /// Measure, fit, verify and report
@@ -128,6 +129,14 @@ impl PlantedArg {
         let mut machine = calibration.machine(calibration.class(self.class.as_deref())?);
         machine.switch.scan_step = self.scan_step.map_or(machine.switch.scan_step, Into::into);
         machine.switch.arbitration = self.arbitration.unwrap_or(machine.switch.arbitration);
+        if machine.message(Bytes::kib(16)).one_way + machine.switch.scan_step
+            > SLOWEST_SIMULATED.into()
+        {
+            let problem = format!(
+                "that machine takes over {SLOWEST_SIMULATED} for 16 KiB, which is too slow to measure"
+            );
+            return Err(Error::new(problem, "check the units of its costs"));
+        }
         Ok((machine, self.topology.parse()?))
     }
 }

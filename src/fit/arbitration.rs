@@ -14,6 +14,9 @@ use crate::measurements::{Pattern, Row};
 use crate::model::{Arbitration, Micros};
 use crate::observations::{Kind, Observation};
 
+/// The networks of clusters all carry this much in one packet.
+pub const ONE_PACKET: Bytes = Bytes::kib(1);
+
 /// Senders streaming to one receiver, each from a start of its own.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Race {
@@ -24,7 +27,7 @@ pub struct Race {
 }
 
 impl Race {
-    /// The races that are whole.
+    /// The races that are whole, by rising size.
     pub fn all<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<Race> {
         let mut by_round: BTreeMap<u32, Vec<&Row>> = BTreeMap::new();
         for row in rows.filter(|row| row.point.pattern == Pattern::Race) {
@@ -44,7 +47,8 @@ impl Race {
             })
         };
         let races: Vec<Race> = by_round.into_values().filter_map(race).collect();
-        races.iter().filter(|race| race.starts.len() == races[0].starts.len()).cloned().collect()
+        let alike = races.iter().filter(|race| race.starts.len() == races[0].starts.len());
+        alike.cloned().sorted_by_key(|race| race.size).collect()
     }
 
     /// The senders in order of arrival, from when all have had time to start until one has finished.
@@ -97,7 +101,33 @@ fn is_saturated(races: &[Race], seen: &[Observation]) -> bool {
         && near(Kind::LateReceive).is_none_or(|receiver| pace > 1.2 * receiver)
 }
 
-pub fn identify(races: &[Race], seen: &[Observation]) -> Parameter<Arbitration> {
+/// The rule, by the smallest size whose races show one. `mtu` is asked only if it matters.
+pub fn identify(
+    races: &[Race],
+    seen: &[Observation],
+    mtu: impl Fn() -> Option<Bytes>,
+) -> Parameter<Arbitration> {
+    let mut verdict = Parameter::default();
+    for same_size in races.chunk_by(|a, b| a.size == b.size) {
+        let size = same_size[0].size;
+        verdict = identify_at_one_size(same_size, seen);
+        // Round-robin mixes the packets of longer messages, and they then end in the order they began.
+        if verdict.value == Some(Arbitration::Fifo)
+            && size > ONE_PACKET
+            && mtu().is_none_or(|mtu| size > mtu)
+        {
+            return Parameter::not_identifiable(format!(
+                "it looks like FIFO, but {size} may be several packets; pin mtu_bytes"
+            ));
+        }
+        if verdict.value.is_some() {
+            break;
+        }
+    }
+    verdict
+}
+
+fn identify_at_one_size(races: &[Race], seen: &[Observation]) -> Parameter<Arbitration> {
     const FEWEST_RACES: usize = 8;
     let senders = races[0].starts.len();
     let orders = races.iter().map(Race::contested).collect_vec();
@@ -107,8 +137,9 @@ pub fn identify(races: &[Race], seen: &[Observation]) -> Parameter<Arbitration> 
     let shares = shares(races);
     let (least, most) = shares.iter().copied().minmax().into_option().unwrap_or_default();
     let evidence = format!(
-        "{} races of {senders} senders: {:.0}% of arrivals follow one cycle within a race, {:.0}% across races; shares {:.0}% to {:.0}%",
+        "{} races of {senders} senders at {}: {:.0}% of arrivals follow one cycle within a race, {:.0}% across races; shares {:.0}% to {:.0}%",
         races.len(),
+        races[0].size,
         100.0 * within,
         100.0 * across,
         100.0 * least,

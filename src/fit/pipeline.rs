@@ -75,10 +75,14 @@ pub fn fit(class: &ClassData, known: &Known, bends: &[Boundary]) -> Option<Outco
     let mut search =
         Search { data, known, scatter: Scatter::WIDE, random: Random::seed_from_u64(0) };
 
-    let mut best = search.first_guess(handshake.into_iter().collect(), &bends)?;
+    let guesses = search
+        .possible_mtus(&bends)
+        .into_iter()
+        .filter_map(|mtu| search.afresh(mtu, handshake.as_slice()));
+    let mut best = guesses.reduce(Candidate::or_better)?;
     for pass in 0..MOST_PASSES {
         best = search.restart(best);
-        best = search.move_mtu(best);
+        best = search.move_mtu(search.jump_mtu(best, &bends));
         best = search.change_boundaries(best, &bends, handshake);
         let misses =
             best.solved.residuals().map(|(seen, off)| (off.0.abs() - seen.error.0) / seen.time.0);
@@ -140,22 +144,36 @@ impl Search<'_> {
         Some(Candidate { solved, boundaries: boundaries.to_vec() })
     }
 
-    /// Tries no MTU, each power of two, and each bend of the curves as the MTU.
-    fn first_guess(&self, boundaries: Vec<Boundary>, bends: &[Boundary]) -> Option<Candidate> {
-        let largest = LARGEST_MTU.min(self.data.last()?.size());
+    /// No MTU, each power of two, and each bend of the curves.
+    fn possible_mtus(&self, bends: &[Boundary]) -> Vec<Option<Bytes>> {
+        let largest = self.data.last().map_or(Bytes::ZERO, Observation::size).min(LARGEST_MTU);
         let powers = (0..20).map(|exponent| Bytes(1 << exponent));
         let sizes = powers
             .chain(bends.iter().map(|bend| bend.0))
             .filter(|mtu| (SMALLEST_MTU..largest).contains(mtu));
-        let mtus = match self.known.pins.mtu {
+        match self.known.pins.mtu {
             Some(pinned) => vec![Some(pinned)],
             None => std::iter::once(None).chain(sizes.unique().map(Some)).collect(),
-        };
-        let guess = |mtu| {
-            let starts = Sketch::of(&self.hypothesis(mtu, &boundaries)?).starts(None);
-            self.solve(mtu, &boundaries, &starts[..starts.len().min(3)])
-        };
-        mtus.into_iter().filter_map(guess).reduce(Candidate::or_better)
+        }
+    }
+
+    fn afresh(&self, mtu: Option<Bytes>, boundaries: &[Boundary]) -> Option<Candidate> {
+        let starts = Sketch::of(&self.hypothesis(mtu, boundaries)?).starts(None);
+        self.solve(mtu, boundaries, &starts[..starts.len().min(3)])
+    }
+
+    /// A fraction or multiple of the true MTU can fit nearly as well until the scatter is narrow.
+    fn jump_mtu(&self, best: Candidate, bends: &[Boundary]) -> Candidate {
+        let Some(Bytes(here)) = best.mtu() else { return best };
+        let (boundaries, start) = (best.boundaries.clone(), [best.solved.values()]);
+        let is_near = |mtu: &Bytes| mtu.0 != here && (here / 2..=here * 2).contains(&mtu.0);
+        let rivals = self.possible_mtus(bends).into_iter().flatten().filter(is_near);
+        let solved = rivals.flat_map(|mtu| {
+            let fresh = (mtu.0 == 2 * here || 2 * mtu.0 == here)
+                .then(|| self.afresh(Some(mtu), &boundaries));
+            [self.solve(Some(mtu), &boundaries, &start), fresh.flatten()]
+        });
+        solved.flatten().fold(best, Candidate::or_better)
     }
 
     fn restart(&mut self, best: Candidate) -> Candidate {
@@ -229,8 +247,7 @@ pub fn mtu_standing(solved: &Solved, scatter: Scatter) -> Parameter<Bytes> {
     let steps = || (0..mtu.0.ilog2()).map(|exponent| 1 << exponent);
     let below = steps().find(|step| !fits_as_well(mtu.0 - step)).unwrap_or(mtu.0) - 1;
     let above = steps().find(|step| !fits_as_well(mtu.0 + step)).unwrap_or(mtu.0) - 1;
-    let is_narrow =
-        super::standing::is_narrow(mtu.as_f64(), (mtu.0 - below) as f64, (mtu.0 + above) as f64);
+    let is_narrow = below.max(above) as f64 <= super::standing::NARROW_STAGE * mtu.as_f64();
     Parameter::new(mtu, if is_narrow { Standing::Fitted } else { Standing::Bounded })
         .within(Bytes(mtu.0 - below), Bytes(mtu.0 + above))
 }

@@ -19,7 +19,9 @@ use crate::sim::Random;
 use crate::table::rounded;
 
 /// A parameter counts as fitted when its interval reaches no further than this share of it.
-const NARROW: f64 = 0.05;
+pub const NARROW: f64 = 0.05;
+/// The stages of a pipeline are held to more, since a wider interval there often spans twins.
+pub const NARROW_STAGE: f64 = 0.02;
 /// Where the data cannot choose, time goes to the wire and the latency rather than to these.
 const LEAST_WANTED: [Stage; 5] =
     [Stage::Gap, Stage::Overlap, Stage::SendDma, Stage::ReceiveDma, Stage::Poll];
@@ -40,14 +42,11 @@ pub struct Described {
     pub scan: Option<Estimate>,
 }
 
-pub fn is_narrow(value: f64, low: f64, high: f64) -> bool {
-    value > 0.0 && (value - low).max(high - value) <= NARROW * value
-}
-
 /// An estimate as a parameter, in multiples of `unit`.
-pub fn parameter(estimate: Estimate, unit: Micros) -> Parameter<Cost> {
+pub fn parameter(estimate: Estimate, unit: Micros, narrow: f64) -> Parameter<Cost> {
     let Estimate { value, low, high } = estimate;
-    let standing = if is_narrow(value, low, high) { Standing::Fitted } else { Standing::Bounded };
+    let is_narrow = value > 0.0 && (value - low).max(high - value) <= narrow * value;
+    let standing = if is_narrow { Standing::Fitted } else { Standing::Bounded };
     // Enough digits that rounding is small beside the interval.
     let digits = (3.0 + (high / (high - low)).log10().clamp(0.0, 5.0)) as usize;
     let cost = |value: f64, digits: usize| Cost(rounded(value / unit.0, digits.max(3)));
@@ -143,7 +142,14 @@ impl Outcome {
                     Unknown::Own(term, regime) => (term, &mut class.regimes[regime].costs),
                 };
                 if estimate.value > 0.0 || !EXTRAS.contains(&term.stage) {
-                    table.insert(term, parameter(estimate, term.unit()));
+                    table.insert(
+                        term,
+                        parameter(
+                            estimate,
+                            term.unit(),
+                            if self.is_pipeline { NARROW_STAGE } else { NARROW },
+                        ),
+                    );
                 }
             }
         }
@@ -347,8 +353,8 @@ fn measured_sums(data: &[&Observation]) -> BTreeMap<String, Parameter<Cost>> {
     let mut sums = BTreeMap::new();
     for (name, kind) in [("one_way", Kind::Pingpong), ("stream_gap", Kind::Batch)] {
         if let Some(line) = line_through(data.iter().copied(), kind) {
-            sums.insert(format!("{name}_us"), parameter(line.intercept, Micros(1.0)));
-            sums.insert(format!("{name}_ns_per_byte"), parameter(line.slope, Micros(1e-3)));
+            sums.insert(format!("{name}_us"), parameter(line.intercept, Micros(1.0), NARROW));
+            sums.insert(format!("{name}_ns_per_byte"), parameter(line.slope, Micros(1e-3), NARROW));
         }
     }
     sums

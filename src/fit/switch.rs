@@ -3,7 +3,7 @@
 use fits::Estimate;
 
 use super::hypothesis::{Known, Scan};
-use super::standing::{Described, parameter};
+use super::standing::{Described, NARROW, parameter};
 use super::survey::Survey;
 use super::{ClassData, Effort, Pins, arbitration};
 use crate::calibration::{Calibration, Class, Cost, Parameter, Standing, Switch, VERSION};
@@ -36,7 +36,8 @@ pub fn fit_classes(
         let per_hop = |extra: f64| (extra / 2.0 - half_scan).max(0.0);
         // The other switches may scan fewer or more inputs than this one.
         let (low, high) = (per_hop(extra.low - half_scan), per_hop(extra.high + half_scan));
-        let hop = parameter(Estimate { value: per_hop(extra.value), low, high }, Micros(1.0));
+        let hop =
+            parameter(Estimate { value: per_hop(extra.value), low, high }, Micros(1.0), NARROW);
         switch.hop_us = hop.noting("taking farther paths to cross two more switches");
     }
     let classes = data.iter().map(|class| describe(class, &mut switch, Effort::Standing)).collect();
@@ -86,7 +87,8 @@ fn whole_scan(switch: &Switch) -> Micros {
 fn fit_class(data: &ClassData, switch: &mut Switch, pins: &Pins, effort: Effort) -> Class {
     if let Some(race) = data.races.first() {
         if pins.arbitration.is_none() {
-            switch.arbitration = arbitration::identify(&data.races, &data.seen);
+            let mtu = || ClassData { races: Vec::new(), ..data.clone() }.machine(pins).packets.mtu;
+            switch.arbitration = arbitration::identify(&data.races, &data.seen, mtu);
         }
         if pins.inputs.is_none() {
             let assumed = Parameter::new(race.starts.len() as u32, Standing::Assumed);
@@ -126,7 +128,7 @@ fn fit_class(data: &ClassData, switch: &mut Switch, pins: &Pins, effort: Effort)
 
 /// Timing shows the whole scan, so the step is only as certain as the number of inputs.
 fn scan_step(scan: Estimate, inputs: &Parameter<u32>) -> Parameter<Cost> {
-    let step = parameter(scan, Micros(f64::from(inputs.value.unwrap_or(1))));
+    let step = parameter(scan, Micros(f64::from(inputs.value.unwrap_or(1))), NARROW);
     match (inputs.standing, step.standing) {
         (Standing::Given, Standing::Fitted) => step,
         (Standing::Given, _) => {

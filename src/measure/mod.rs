@@ -65,25 +65,25 @@ fn measure_class(
         pace.fewest_rounds = if rounds == PILOT_ROUNDS { rounds } else { 1 };
         session.sweep("measuring", route, &plan.points, &pace, PRECISION).map(drop)
     };
-    let machine = |session: &Session| {
+    let so_far = |session: &Session| {
         let series =
             session.series().iter().filter(|series| series.class.as_deref() == Some(route.class));
         ClassData::new(route.class.into(), &series.collect::<Vec<_>>())
     };
 
     sweep(session, &plan, PILOT_ROUNDS)?;
-    let data = machine(session);
-    let first = data.machine(&settings.pins);
-    plan.refine(&data, &first);
+    let data = so_far(session);
+    plan.refine(&data, &data.machine(&settings.pins));
 
     // Ranks that take turns on a core would show the scheduler's order, not the switch's.
     let hosts: Vec<&Host> = route.ranks.iter().map(|rank| &session.hosts()[rank.index()]).collect();
     if route.ranks.len() > 3 && !Host::share_cores(&hosts) {
-        let size = plan.add_race_size(&first);
-        races::run(session, route, size, &first, &mut random)?;
         sweep(session, &plan, PILOT_ROUNDS)?;
-        plan.refine_scan(&machine(session).machine(&settings.pins));
+        let second = so_far(session).machine(&settings.pins);
+        for size in plan.add_race_sizes(&second) {
+            races::run(session, route, size, &second, &mut random)?;
+        }
+        plan.refine_scan(&second);
     }
-
     sweep(session, &plan, u32::MAX)
 }

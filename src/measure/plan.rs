@@ -9,8 +9,9 @@ use rand::seq::IndexedRandom;
 use super::Route;
 use super::scout::{Scouted, ladder};
 use crate::fit::ClassData;
+use crate::fit::arbitration::ONE_PACKET;
 use crate::measurements::{Ack, Pattern, Point, Role};
-use crate::model::{Arbitration, Machine, Micros, Stage};
+use crate::model::{Machine, Micros, Stage};
 use crate::observations::Kind;
 use crate::sim::Random;
 use crate::{Bytes, Time};
@@ -174,8 +175,9 @@ impl Plan {
         }
     }
 
-    /// One whole packet, or else the smallest eager size at which the network outweighs the hosts.
-    pub fn add_race_size(&mut self, machine: &Machine) -> Bytes {
+    /// A size that is surely one packet, and a larger one that fills the output more easily: a whole
+    /// packet, or else the smallest size at which the network outweighs the hosts.
+    pub fn add_race_sizes(&mut self, machine: &Machine) -> Vec<Bytes> {
         let largest = machine.eager_limit.unwrap_or(Bytes::kib(64)).min(self.scouted.largest());
         let outweighs = |&size: &Bytes| {
             let costs = machine.costs(size);
@@ -191,17 +193,15 @@ impl Plan {
             .unwrap_or(largest);
         // A larger message is matched when its request arrives, which hides the order of the data.
         let size = size.min(largest);
-        self.add_size(size);
-        size
+        let sizes = [size.min(ONE_PACKET), size].into_iter().dedup().collect_vec();
+        sizes.iter().for_each(|&size| self.add_size(size));
+        sizes
     }
 
-    /// Adds fan-ins of every width at the sizes where the scan weighs most.
+    /// Adds fan-ins of every width at the sizes where a scan would weigh most.
     pub fn refine_scan(&mut self, machine: &Machine) {
-        if machine.switch.arbitration != Arbitration::RoundRobin {
-            return;
-        }
         let mut slower = machine.clone();
-        slower.switch.scan_step = machine.switch.scan_step * 1.05 + Micros(1e-5);
+        slower.switch.scan_step = machine.switch.scan_step + Micros(1e-5);
         let weight = |point: &Point| {
             slower.predict(point).unwrap_or_default().0
                 / machine.predict(point).unwrap_or_default().0

@@ -292,7 +292,8 @@ fn window(class: &ClassReport) -> Result<Option<Figure>> {
 }
 
 fn delay(class: &ClassReport) -> Result<Option<Figure>> {
-    let one_way = |point: &Point| class.machine.message(point.size).one_way.0;
+    // An ideal machine takes no time at all for an empty message.
+    let one_way = |point: &Point| class.machine.message(point.size).one_way.0.max(1e-3);
     let vary = |point: Point, own: &[&Comparison]| {
         let longest = own
             .iter()

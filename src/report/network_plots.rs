@@ -19,11 +19,9 @@ pub fn figures(class: &ClassReport) -> Result<Vec<(&'static str, Figure)>> {
     let mut figures = Vec::new();
     figures.extend(senders(class)?.map(|figure| ("senders", figure)));
     figures.extend(sides(class)?.map(|figure| ("sides", figure)));
-    if !class.data.races.is_empty() {
-        figures.extend([
-            ("shares", shares_figure(&class.data.races)),
-            ("arrivals", arrivals(&class.data.races)),
-        ]);
+    // The largest size is the one most likely to have filled the output.
+    if let Some(races) = class.data.races.chunk_by(|a, b| a.size == b.size).next_back() {
+        figures.extend([("shares", shares_figure(races)), ("arrivals", arrivals(races))]);
     }
     Ok(figures)
 }

@@ -14,6 +14,8 @@ use crate::{Rank, Result};
 const MESSAGES: u32 = 32;
 /// A point with more packets than this in one window would take seconds to simulate.
 const MOST_PACKETS: u64 = 2_000_000;
+/// Keeps the simulator's clock from overflowing over thousands of points.
+const LONGEST_WINDOW: Micros = Micros(1e7);
 const MOST_PEERS: u32 = 255;
 
 /// The time of each point, or `None` for one that cannot be run.
@@ -30,6 +32,8 @@ pub fn simulate(
         let packets =
             (machine.packets.split(point.size).0 + 1) * u64::from(point.window * point.peers);
         let task = task(point, &ranks).filter(|_| packets <= MOST_PACKETS)?;
+        (machine.predict(point)? * f64::from(point.window * point.peers) <= LONGEST_WINDOW)
+            .then_some(())?;
         // A late receive read from a log does not say how late it was.
         (point.pattern != Pattern::LateReceive || point.delay.ps() > 0).then_some(())?;
         let messages = if packets > 256 { 2 } else { MESSAGES }.next_multiple_of(task.period());

@@ -1,4 +1,7 @@
 //! The real experiments on simulated machines, whose parameters the fit never sees.
+//!
+//! `WORMCAL_FIRST_SEED` and `WORMCAL_MACHINES` choose other machines, and `WORMCAL_SHOW_MACHINES`
+//! prints each as a file for `calibrate --simulated`.
 
 use itertools::Itertools;
 use rand::seq::IndexedRandom;
@@ -82,6 +85,9 @@ pub fn random_machine(seed: u64) -> (Machine, Network) {
          [[class]]\nmtu_bytes = {mtu}\nheader_bytes = {header}\neager_limit_bytes = {eager}\n[class.costs]\n{costs}{regimes}",
         hosts - 1,
     );
+    if std::env::var_os("WORMCAL_SHOW_MACHINES").is_some() {
+        println!("# seed {seed} on crossbar:{hosts}\n{text}");
+    }
     (machine(&text), format!("crossbar:{hosts}").parse().unwrap())
 }
 

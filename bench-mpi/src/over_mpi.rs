@@ -200,16 +200,22 @@ impl<C: Clock> Transport for Mpi<C> {
         Ok(())
     }
 
+    /// The length goes first, so that hearing needs no probe: some MPIs probe by sleeping, which
+    /// would blur the signals that start an experiment.
     fn tell(&mut self, to: Rank, message: &[u8]) -> Result<()> {
-        self.process(to).send_with_tag(message, CONTROL);
+        self.process(to).send_with_tag(&(message.len() as u64), CONTROL);
+        if !message.is_empty() {
+            self.process(to).send_with_tag(message, CONTROL);
+        }
         Ok(())
     }
 
     fn hear(&mut self, from: Rank) -> Result<Vec<u8>> {
-        // A plain probe, because some MPIs lack the matched one that `receive_vec` uses.
-        let status = self.process(from).probe_with_tag(CONTROL);
-        let mut message = vec![0u8; status.count(u8::equivalent_datatype()) as usize];
-        self.process(from).receive_into_with_tag(&mut message[..], CONTROL);
+        let (length, _) = self.process(from).receive_with_tag::<u64>(CONTROL);
+        let mut message = vec![0u8; length as usize];
+        if length > 0 {
+            self.process(from).receive_into_with_tag(&mut message[..], CONTROL);
+        }
         Ok(message)
     }
 

@@ -28,12 +28,8 @@ pub fn segment(curves: &[Vec<Datum>], forced: &[f64], most: usize) -> Vec<Bounda
     let mut forced: Vec<usize> =
         forced.iter().map(|&x| places.partition_point(|&place| place < x)).collect();
     forced.retain(|&cut| cut >= 2 && cut + 2 <= places.len());
-    let search = Search {
-        curves: curves.iter().map(|curve| despiked(curve)).collect(),
-        places,
-        forced,
-        roughness: curves.iter().map(|curve| roughness(curve)).fold(1.0, f64::max),
-    };
+    let curves = curves.iter().map(|curve| by_roughness(curve)).collect();
+    let search = Search { curves, places, forced, least_variance: roughness(first).powi(-2) };
 
     let mut candidates = search.candidates();
     let mut cuts = search.best_cuts(&candidates, most);
@@ -62,15 +58,17 @@ fn roughness(curve: &[Datum]) -> f64 {
     (median(curve.windows(3).map(off_chord)).unwrap_or(0.0) / NORMAL_MEDIAN_DEVIATION).max(1.0)
 }
 
-/// Widens the error of a point that lies far outside both its neighbours, so that one disturbed
+/// Scales the errors to the curve's roughness, so that a rough curve cannot drown a smooth one.
+/// A point far outside both its neighbours gets a wider one still, so that one disturbed
 /// measurement does not earn a segment.
-fn despiked(curve: &[Datum]) -> Vec<Datum> {
+fn by_roughness(curve: &[Datum]) -> Vec<Datum> {
     let noise = roughness(curve);
-    let mut result = curve.to_vec();
-    for (index, three) in curve.windows(3).enumerate() {
+    let mut result: Vec<Datum> =
+        curve.iter().map(|&datum| Datum { sigma: noise * datum.sigma, ..datum }).collect();
+    for (three, middle) in curve.windows(3).zip(result.iter_mut().skip(1)) {
         let (low, high) = (three[0].y.min(three[2].y), three[0].y.max(three[2].y));
-        let outside = (three[1].y - three[1].y.clamp(low, high)).abs() / (noise * three[1].sigma);
-        result[index + 1].sigma *= (outside - 1.0).max(1.0);
+        let outside = (middle.y - middle.y.clamp(low, high)).abs() / middle.sigma;
+        middle.sigma *= (outside - 1.0).max(1.0);
     }
     result
 }
@@ -126,7 +124,8 @@ struct Search {
     /// The distinct `x` of the first curve. A cut is an index into them.
     places: Vec<f64>,
     forced: Vec<usize>,
-    roughness: f64,
+    /// The stated errors of the first curve, against its roughness.
+    least_variance: f64,
 }
 
 impl Search {
@@ -222,7 +221,7 @@ impl Search {
         let count = self.curves.iter().map(Vec::len).sum::<usize>() as f64;
         let coefficients = (2 * self.curves.len() * segments) as f64;
         let freedom = (count - coefficients - (segments - 1) as f64).max(1e-3);
-        let variance = (misfit / freedom).clamp(1.0, self.roughness.powi(2));
+        let variance = (misfit / freedom).clamp(self.least_variance, 1.0);
         count * variance.ln()
             + misfit / variance
             + (coefficients + 2.0 * segments as f64) * count.ln()

@@ -64,11 +64,18 @@ impl Race {
             * (1.0 / (self.arrivals.len() - 1) as f64)
     }
 
-    /// When the first quarter of the messages was in, as a share of the whole race. It is near a
-    /// quarter if they cross one after another, and near one if they share the link as fluids.
-    fn first_quarter(&self) -> f64 {
-        self.arrivals[self.arrivals.len() / 4].1.0 / self.arrivals[self.arrivals.len() - 1].1.0
+    /// When the first eighth of the messages was in, as a share of the race after `lead`. It is near
+    /// an eighth if they cross one after another, and far more if they share the link as fluids.
+    fn first_eighth(&self, lead: f64) -> f64 {
+        (self.arrivals[self.arrivals.len() / 8].1.0 - lead)
+            / (self.arrivals[self.arrivals.len() - 1].1.0 - lead).max(0.0)
     }
+}
+
+/// The time of this experiment at the size nearest to that of the races.
+fn time_near(races: &[Race], seen: &[Observation], kind: Kind) -> Option<f64> {
+    let distance = |seen: &&Observation| seen.size().0.abs_diff(races[0].size.0);
+    seen.iter().filter(|seen| seen.kind == kind).min_by_key(distance).map(|seen| seen.time.0)
 }
 
 /// Each sender's share of the contested arrivals, over all races.
@@ -92,10 +99,7 @@ fn regularity(orders: &[Vec<usize>]) -> f64 {
 /// Whether the output, rather than the senders or the receiver's processor, set the pace.
 fn is_saturated(races: &[Race], seen: &[Observation]) -> bool {
     let pace = median(races.iter().map(|race| race.time_per_message().0)).unwrap_or(0.0);
-    let near = |kind: Kind| {
-        let distance = |seen: &&Observation| seen.size().0.abs_diff(races[0].size.0);
-        seen.iter().filter(|seen| seen.kind == kind).min_by_key(distance).map(|seen| seen.time.0)
-    };
+    let near = |kind| time_near(races, seen, kind);
     let turn = pace * (races[0].starts.len() - 1) as f64;
     near(Kind::FanOut).is_some_and(|sender| turn > 1.05 * sender)
         && near(Kind::LateReceive).is_none_or(|receiver| pace > 1.2 * receiver)
@@ -146,7 +150,10 @@ fn identify_at_one_size(races: &[Race], seen: &[Observation]) -> Parameter<Arbit
         100.0 * most,
     );
     let fair = 1.0 / senders as f64;
-    let is_fluid = median(races.iter().map(Race::first_quarter)).is_some_and(|share| share > 0.6);
+    // The start signal and the first message each take a one-way time.
+    let lead = 2.0 * time_near(races, seen, Kind::Pingpong).unwrap_or(0.0);
+    let is_fluid =
+        median(races.iter().map(|race| race.first_eighth(lead))).is_some_and(|share| share > 0.35);
     let repeats = orders
         .iter()
         .flat_map(|order| order.windows(2))

@@ -47,13 +47,21 @@ pub fn boundaries(
     let of_kind = |kind: Kind| data.iter().filter(move |seen| seen.kind == kind);
     // A sliding stream lies on a line only for one window, so the largest stands for them all.
     let window = of_kind(Kind::Window).map(|seen| seen.point.window).max();
-    let streams = match of_kind(Kind::Batch).next() {
-        Some(_) => curve(of_kind(Kind::Batch), STREAM_DISCOUNT),
-        None => curve(
-            of_kind(Kind::Window).filter(|seen| Some(seen.point.window) == window),
-            STREAM_DISCOUNT,
-        ),
-    };
+    // Batches show changes that noise hides in the ping-pongs, but they also bend wherever another
+    // stage takes over. So exact ping-pongs are joined by delayed streams, which do not.
+    let noise = fits::median(
+        of_kind(Kind::Pingpong).map(|seen| seen.error.0 / (seen.time + LEAST_ERROR).0),
+    );
+    let preferred =
+        if noise.is_some_and(|noise| noise < RESOLUTION) { Kind::Delay } else { Kind::Batch };
+    let streams =
+        match [preferred, Kind::Batch].into_iter().find(|&kind| of_kind(kind).next().is_some()) {
+            Some(kind) => curve(of_kind(kind), STREAM_DISCOUNT),
+            None => curve(
+                of_kind(Kind::Window).filter(|seen| Some(seen.point.window) == window),
+                STREAM_DISCOUNT,
+            ),
+        };
     let calls =
         [Kind::SendCall, Kind::LateReceive].map(|kind| curve(of_kind(kind), STREAM_DISCOUNT));
     let mut curves = vec![curve(of_kind(Kind::Pingpong), 1.0), streams];

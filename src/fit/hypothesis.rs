@@ -22,6 +22,28 @@ impl Amount for Dual {
     }
 }
 
+/// A time whose maxima are rounded off, so that it exceeds the plain one where stages nearly tie.
+#[derive(Clone, Copy, derive_more::Add, derive_more::Sub, derive_more::Mul)]
+struct Rounded(f64);
+
+impl From<Micros> for Rounded {
+    fn from(time: Micros) -> Rounded {
+        Rounded(time.0)
+    }
+}
+
+impl Amount for Rounded {
+    fn max(self, other: Rounded) -> Rounded {
+        let (less, more) = (self.0.min(other.0).max(0.0), self.0.max(other.0));
+        // An exact tie is one stage counted on two ways through the formula.
+        Rounded(if less < more * (1.0 - 1e-9) {
+            more * (1.0 + 0.02 * (less / more).powi(12))
+        } else {
+            more
+        })
+    }
+}
+
 /// What is settled before a class is fitted.
 #[derive(Clone)]
 pub struct Known {
@@ -225,6 +247,18 @@ impl Solved {
         let parameters: Vec<Micros> = self.parameters.iter().copied().map(Micros).collect();
         let predicted = self.hypothesis.predict(&parameters);
         self.hypothesis.data.iter().zip(predicted).map(|(seen, time)| (*seen, seen.time - time))
+    }
+
+    /// For each observation, how much longer than the closed form it may take because two stages
+    /// nearly tie: jitter then makes each wait for the other, and the stream settles slowly.
+    pub fn slack_of_ties(&self) -> impl Iterator<Item = Micros> {
+        let rounded = self
+            .hypothesis
+            .predict(&self.parameters.iter().copied().map(Rounded).collect::<Vec<_>>());
+        rounded
+            .into_iter()
+            .zip(self.residuals())
+            .map(|(rounded, (seen, residual))| Micros(rounded.0) - (seen.time - residual))
     }
 
     /// How many numbers the fit really spent.

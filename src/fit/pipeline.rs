@@ -12,7 +12,7 @@ use super::standing::Outcome;
 use super::starts::Sketch;
 use crate::Bytes;
 use crate::calibration::{Parameter, Standing};
-use crate::model::Stage;
+use crate::model::{Micros, Stage};
 use crate::observations::{Kind, Observation};
 use crate::sim::Random;
 
@@ -62,7 +62,7 @@ pub fn fit(class: &ClassData, known: &Known, bends: &[Boundary]) -> Option<Outco
         .iter()
         .all(|&kind| class.has(kind))
         .then_some(())?;
-    let data = with_steady_errors(&class.seen);
+    let mut data = with_steady_errors(&class.seen);
     let largest = data.last()?.size();
     let handshake = known
         .path
@@ -72,8 +72,12 @@ pub fn fit(class: &ClassData, known: &Known, bends: &[Boundary]) -> Option<Outco
     let adjacent = data.iter().map(Observation::size).dedup().tuple_windows();
     let jumps = adjacent.filter(|&(below, from)| from == below + Bytes(1) && below >= Bytes(8));
     let bends: Vec<Boundary> = bends.iter().copied().chain(jumps).sorted().dedup().collect();
-    let mut search =
-        Search { data, known, scatter: Scatter::WIDE, random: Random::seed_from_u64(0) };
+    let mut search = Search {
+        data: data.clone(),
+        known,
+        scatter: Scatter::WIDE,
+        random: Random::seed_from_u64(0),
+    };
 
     let guesses = search
         .possible_mtus(&bends)
@@ -95,10 +99,17 @@ pub fn fit(class: &ClassData, known: &Known, bends: &[Boundary]) -> Option<Outco
         }
         search.scatter = next.with_scan(best.solved.values().scan);
         // With many hosts, the closed form is exact only for messages of one packet.
-        search.data.retain(|seen| {
+        data.retain(|seen| {
             !matches!(seen.kind, Kind::FanIn | Kind::FanOut)
                 || best.mtu().is_none_or(|mtu| seen.size() <= mtu)
         });
+        best.solved.hypothesis.data.clone_from(&data);
+        // Otherwise a hidden stage would be drawn up to a tie to explain what the tie adds.
+        let widened = |(seen, slack): (&Observation, Micros)| match seen.kind {
+            Kind::Pingpong => *seen,
+            _ => Observation { error: Micros(seen.error.0.hypot(slack.0)), ..*seen },
+        };
+        search.data = data.iter().zip(best.solved.slack_of_ties()).map(widened).collect();
         best = search.solve(best.mtu(), &best.boundaries, &[best.solved.values()])?;
     }
     Some(Outcome {

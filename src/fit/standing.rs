@@ -45,6 +45,8 @@ pub struct Described {
 /// An estimate as a parameter, in multiples of `unit`.
 pub fn parameter(estimate: Estimate, unit: Micros, narrow: f64) -> Parameter<Cost> {
     let Estimate { value, low, high } = estimate;
+    // What is left of a cost that the solver drove to 0.
+    let (value, low) = if value < 1e-6 * high { (0.0, 0.0) } else { (value, low) };
     let is_narrow = value > 0.0 && (value - low).max(high - value) <= narrow * value;
     let standing = if is_narrow { Standing::Fitted } else { Standing::Bounded };
     // Enough digits that rounding is small beside the interval.
@@ -212,15 +214,16 @@ impl Outcome {
         let absent =
             |term: Term| class.regimes.iter().all(|regime| class.cost(regime, term).is_none());
         let missing = Term::all().filter(|&term| absent(term)).collect_vec();
-        let lumps_dma = !self.is_pipeline && missing.contains(&Stage::SendDma.fixed());
-        let lumps_latency = !self.is_pipeline && (lumps_dma || known.path.eager_limit.is_some())
-            || (known.path.switches > 0 && known.path.hop == Micros(0.0));
+        let hides_hop = known.path.switches > 0 && known.path.hop == Micros(0.0);
+        let is_lumped = |stage: Stage| match stage {
+            Stage::SendOverhead | Stage::ReceiveOverhead | Stage::Poll => false,
+            // Free lines show how long the stages take together, not which one takes it.
+            _ => !self.is_pipeline || (stage == Stage::Latency && hides_hop),
+        };
         let tables =
             class.regimes.iter_mut().map(|regime| &mut regime.costs).chain([&mut class.costs]);
         for (term, cost) in tables.flatten().filter(|(_, cost)| cost.standing != Standing::Given) {
-            if (term.stage == Stage::Wire && lumps_dma)
-                || (term.stage == Stage::Latency && lumps_latency)
-            {
+            if is_lumped(term.stage) {
                 (cost.standing, cost.low) = (Standing::Bounded, Some(Cost(0.0)));
             }
         }

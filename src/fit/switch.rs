@@ -108,12 +108,17 @@ fn fit_class(data: &ClassData, switch: &mut Switch, pins: &Pins, effort: Effort)
             Some(_) => Scan::Known,
         };
     }
-    // Under fixed priority the last senders finish alone, so a fan-in shows no steady rate.
+    // Under fixed priority the last senders finish alone, so a fan-in shows no steady rate. Under
+    // a rule that the model lacks, neither fan follows its formula.
+    let is_unknown = rule == Some(Arbitration::NoneOfThese);
+    let is_unsteady = rule == Some(Arbitration::FixedPriority)
+        || (data.races.is_empty() && effort == Effort::Values);
     let mut data = data.clone();
-    if rule == Some(Arbitration::FixedPriority) || data.races.is_empty() && effort == Effort::Values
-    {
-        data.seen.retain(|seen| seen.kind != Kind::FanIn);
-    }
+    data.seen.retain(|seen| match seen.kind {
+        Kind::FanIn => !is_unknown && !is_unsteady,
+        Kind::FanOut => !is_unknown,
+        _ => true,
+    });
 
     let Described { class, scan } = data.describe(&known, effort);
     match (known.scan, scan, rule) {

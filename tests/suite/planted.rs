@@ -235,8 +235,18 @@ fn check_family(noise: f64, tolerance: f64) {
 
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
     assert!(rules >= 0.99);
-    assert!((0.90..=0.99).contains(&coverage) && bounds >= 0.90);
-    assert!(fitted.len() >= 7 * trials.len(), "calling little fitted is no way to be right");
+    assert!(coverage >= 0.90 && bounds >= 0.90);
+    // Without noise most parameters come out exact, and any interval covers an exact value.
+    assert!(noise == 0.0 || coverage <= 0.99);
+    // Calling little fitted is no way to be right. These two always show in an experiment of their own.
+    for name in ["mtu", "receive_overhead_us/0"] {
+        assert_eq!(
+            fitted.iter().filter(|finding| finding.name == name).count(),
+            trials.len(),
+            "{name}"
+        );
+    }
+    assert!(2 * fitted.len() >= all.len());
     // One switch cannot show its hop apart from the latency, and two hosts show no switch at all.
     assert!(!fitted.iter().any(|finding| finding.name.starts_with("latency")));
     for trial in trials.iter().filter(|trial| trial.hosts == 2) {

@@ -37,7 +37,7 @@ pub enum Stop {
     /// Each task stops once it has settled or has used its share of the budget.
     EachAlone,
     /// All run until all have settled or the budget is used. Then all see the same drift, which
-    /// tasks that are compared with each other need. In real time, costly ones skip some rounds.
+    /// tasks that are compared with each other need. If time is short, costly ones skip some rounds.
     Together,
     /// Each task runs this many messages, rounded up to whole windows.
     AfterMessages(u32),
@@ -83,7 +83,8 @@ pub fn sweep<E: From<Error>>(
         active.shuffle(&mut random);
         let thins = pace.stop == Stop::Together
             && round >= pace.fewest_rounds
-            && conductor.clock().is_real();
+            && (round_start - start).us() * f64::from(pace.most_rounds)
+                > pace.budget.us() * f64::from(round);
         let strides = if thins { strides(&tallies) } else { Vec::new() };
         for &task in active
             .iter()

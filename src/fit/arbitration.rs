@@ -96,6 +96,14 @@ fn regularity(orders: &[Vec<usize>]) -> f64 {
         / steps.values().sum::<usize>().max(1) as f64
 }
 
+/// Whether competing messages share the link, as SimGrid's do, rather than take turns on it.
+pub fn is_fluid(races: &[Race], seen: &[Observation]) -> bool {
+    let Some(races) = races.chunk_by(|a, b| a.size == b.size).next() else { return false };
+    // The start signal and the first message each take a one-way time.
+    let lead = 2.0 * time_near(races, seen, Kind::Pingpong).unwrap_or(0.0);
+    median(races.iter().map(|race| race.first_eighth(lead))).is_some_and(|share| share > 0.35)
+}
+
 /// Whether the output, rather than the senders or the receiver's processor, set the pace.
 fn is_saturated(races: &[Race], seen: &[Observation]) -> bool {
     let pace = median(races.iter().map(|race| race.time_per_message().0)).unwrap_or(0.0);
@@ -150,10 +158,7 @@ fn identify_at_one_size(races: &[Race], seen: &[Observation]) -> Parameter<Arbit
         100.0 * most,
     );
     let fair = 1.0 / senders as f64;
-    // The start signal and the first message each take a one-way time.
-    let lead = 2.0 * time_near(races, seen, Kind::Pingpong).unwrap_or(0.0);
-    let is_fluid =
-        median(races.iter().map(|race| race.first_eighth(lead))).is_some_and(|share| share > 0.35);
+    let is_fluid = is_fluid(races, seen);
     let repeats = orders
         .iter()
         .flat_map(|order| order.windows(2))

@@ -77,13 +77,14 @@ impl ClassData {
     /// One pipeline of packets, if that explains the data as well as free lines in each regime do.
     pub(super) fn describe(&self, known: &Known, effort: Effort) -> Described {
         let boundaries = curves::regimes(self, known.path.eager_limit);
-        let pipeline = pipeline::fit(self, known, &boundaries);
+        let pipeline = known.has_packets.then(|| pipeline::fit(self, known, &boundaries)).flatten();
         let chosen = match pipeline {
-            Some(pipeline) if pipeline.is_within_noise() => pipeline,
+            // Nothing could do better than this.
+            Some(pipeline) if pipeline.misses(0.001) <= 0.05 => pipeline,
             pipeline => {
                 let piecewise = piecewise::fit(self, known, &boundaries);
                 pipeline
-                    .filter(|pipeline| pipeline.score() < piecewise.score())
+                    .filter(|pipeline| pipeline.misses(0.01) <= piecewise.misses(0.01))
                     .unwrap_or(piecewise)
             }
         };

@@ -21,11 +21,15 @@ const STREAM_DISCOUNT: f64 = 3.0;
 const OWN_NOISE: f64 = 0.3;
 
 fn curve<'a>(data: impl IntoIterator<Item = &'a Observation>, discount: f64) -> Vec<Datum> {
+    let data = data.into_iter().collect_vec();
+    // The largest sizes get the fewest samples, and must not lose their say for that.
+    let usual = fits::median(data.iter().map(|seen| seen.error.0 / (seen.time + LEAST_ERROR).0))
+        .unwrap_or(0.0);
+    let error = |seen: &Observation| OWN_NOISE * seen.error.0.min(2.0 * usual * seen.time.0);
     let datum = |seen: &Observation| Datum {
         x: seen.size().as_f64(),
         y: if seen.kind == Kind::Delay { seen.time - seen.delay } else { seen.time }.0,
-        sigma: discount
-            * ((OWN_NOISE * seen.error.0).hypot(RESOLUTION * seen.time.0) + LEAST_ERROR.0),
+        sigma: discount * (error(seen).hypot(RESOLUTION * seen.time.0) + LEAST_ERROR.0),
     };
     data.into_iter().map(datum).collect()
 }

@@ -50,6 +50,8 @@ pub struct Known {
     pub pins: Pins,
     pub path: Path<Micros>,
     pub scan: Scan,
+    /// False if competing messages were seen to share the link like fluids.
+    pub has_packets: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -74,7 +76,7 @@ impl Known {
             hop: Micros(0.0),
             switches: class.switches(),
         };
-        Known { pins: pins.clone(), path, scan: Scan::Known }
+        Known { pins: pins.clone(), path, scan: Scan::Known, has_packets: true }
     }
 }
 

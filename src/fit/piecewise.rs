@@ -28,6 +28,14 @@ pub fn fit(class: &ClassData, known: &Known, boundaries: &[(Bytes, Bytes)]) -> O
         std::iter::once(Bytes::ZERO).chain(boundaries.iter().map(|b| b.1)).collect();
     let race_size =
         class.races.first().map(|race| race.size).filter(|_| known.scan == Scan::Wanted);
+    // A fluid has one latency and one rate, and streams must not bend those.
+    let of_packets = [
+        Stage::Wire.fixed(),
+        Stage::Latency.per_byte(),
+        Stage::Overlap.fixed(),
+        Stage::Overlap.per_byte(),
+    ];
+    let exists = |term: &Term| known.has_packets || !of_packets.contains(term);
     let mut random = Random::seed_from_u64(0);
 
     let mut regimes: Vec<(Hypothesis, Vec<Values>)> = Vec::new();
@@ -36,7 +44,8 @@ pub fn fit(class: &ClassData, known: &Known, boundaries: &[(Bytes, Bytes)]) -> O
             |size: Bytes| size >= start && starts.get(index + 1).is_none_or(|&next| size < next);
         let own: Vec<Observation> =
             data.iter().filter(|seen| holds(seen.size())).copied().collect();
-        let mut unknowns: Vec<Unknown> = shown_by(&own).map(Unknown::Shared).collect();
+        let mut unknowns: Vec<Unknown> =
+            shown_by(&own).filter(exists).map(Unknown::Shared).collect();
         unknowns.extend(race_size.filter(|&size| holds(size)).map(|_| Unknown::Scan));
         let hypothesis = Hypothesis::new(own, vec![start], unknowns, known);
         let sketch = Sketch::of(&hypothesis);

@@ -207,7 +207,9 @@ impl Search<'_> {
                     &best.boundaries,
                     &[best.solved.values()],
                 );
-                best = moved.into_iter().fold(best, Candidate::or_better);
+                // Real MTUs are round, so only a significant gain earns a less round one.
+                let toll = if mtu.0.trailing_zeros() < here.trailing_zeros() { 4.0 } else { 0.0 };
+                best = moved.filter(|moved| moved.score() + toll < best.score()).unwrap_or(best);
             }
         }
         best

@@ -91,23 +91,12 @@ impl Outcome {
         self.parts.iter().flat_map(Solved::residuals)
     }
 
-    /// Whether nearly all residuals are within noise or a thousandth, so that nothing could do better.
-    pub fn is_within_noise(&self) -> bool {
-        let misses = self
-            .residuals()
-            .filter(|(seen, off)| off.0.abs() > 3.0 * seen.error.0 + 1e-3 * seen.time.0);
-        20 * misses.count() <= self.residuals().count()
-    }
-
-    /// Schwarz's criterion, by one yardstick of 1% for every outcome.
-    pub fn score(&self) -> f64 {
-        let loss = |(seen, off): (Observation, Micros)| {
-            let deviation = off.0 / (seen.error.0.hypot(0.01 * seen.time.0) + 1e-6);
-            5.0 * (deviation * deviation / 4.0).ln_1p()
+    /// The share of observations that it misses by more than their noise and `tolerance`.
+    pub fn misses(&self, tolerance: f64) -> f64 {
+        let is_miss = |(seen, off): &(Observation, Micros)| {
+            off.0.abs() > 3.0 * seen.error.0 + tolerance * seen.time.0
         };
-        let spent = self.parts.iter().map(Solved::spent).sum::<usize>() + self.boundaries.len();
-        self.residuals().map(loss).sum::<f64>()
-            + spent as f64 * (self.residuals().count() as f64).ln()
+        self.residuals().filter(is_miss).count() as f64 / self.residuals().count() as f64
     }
 
     pub fn describe(self, data: &ClassData, known: &Known, effort: Effort) -> Described {

@@ -108,15 +108,15 @@ fn fit_class(data: &ClassData, switch: &mut Switch, pins: &Pins, effort: Effort)
             Some(_) => Scan::Known,
         };
     }
-    // Under fixed priority the last senders finish alone, so a fan-in shows no steady rate. Under
-    // a rule that the model lacks, neither fan follows its formula.
-    let is_unknown = rule == Some(Arbitration::NoneOfThese);
+    // Under fixed priority the last senders finish alone, so a fan-in shows no steady rate. Where
+    // messages share the link, neither fan follows its formula.
+    known.has_packets = !arbitration::is_fluid(&data.races, &data.seen);
     let is_unsteady = rule == Some(Arbitration::FixedPriority)
         || (data.races.is_empty() && effort == Effort::Values);
     let mut data = data.clone();
     data.seen.retain(|seen| match seen.kind {
-        Kind::FanIn => !is_unknown && !is_unsteady,
-        Kind::FanOut => !is_unknown,
+        Kind::FanIn => known.has_packets && !is_unsteady,
+        Kind::FanOut => known.has_packets,
         _ => true,
     });
 

@@ -124,6 +124,11 @@ impl<T: Amount> Message<T> {
         self.receive.max(in_runs * (1.0 - share) + alone * share)
     }
 
+    /// The slowest stage of all, the processors included.
+    pub fn slowest(&self) -> T {
+        self.spacing.max(self.send).max(self.receive)
+    }
+
     fn received_among(&self, outstanding: f64) -> T {
         self.receive + self.poll * (1.0 / outstanding)
     }

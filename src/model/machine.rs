@@ -130,20 +130,28 @@ impl Machine {
         let below = &self.regimes[next - 1].costs;
         match self.regimes.get(next) {
             Some(above) if size >= above.earliest_from => {
-                let (start, end, size) =
-                    (above.earliest_from.as_f64() - 1.0, above.from.as_f64(), size.as_f64());
-                let share = (size - start) / (end - start);
-                Cow::Owned(Costs::from_fn(|term| {
-                    // Each regime's bytes are counted at its own end of the range.
-                    let ends = if term.part == Part::PerByte {
-                        [start / size, end / size]
-                    } else {
-                        [1.0; 2]
-                    };
-                    below[term] * ((1.0 - share) * ends[0]) + above.costs[term] * (share * ends[1])
-                }))
+                Cow::Owned(self.between(below, above, size))
             }
             _ => Cow::Borrowed(below),
         }
+    }
+
+    fn between(&self, below: &Costs, above: &Regime, size: Bytes) -> Costs {
+        let (start, end) = (above.earliest_from - Bytes(1), above.from);
+        let share = (size - start).as_f64() / (end - start).as_f64();
+        let mut costs = Costs::from_fn(|term| {
+            // Each regime's bytes are counted at its own end of the range.
+            let scale = |own: Bytes| {
+                if term.part == Part::PerByte { own.as_f64() / size.as_f64() } else { 1.0 }
+            };
+            below[term] * ((1.0 - share) * scale(start)) + above.costs[term] * (share * scale(end))
+        });
+        // If the two have different slowest stages, their mix has none as slow as either.
+        let slowest = |costs: &Costs, size| self.path().message(costs, size).slowest();
+        let limit = slowest(below, start) * (1.0 - share) + slowest(&above.costs, end) * share;
+        if slowest(&costs, size) < limit * 0.999 {
+            (costs[Stage::Gap.fixed()], costs[Stage::Gap.per_byte()]) = (limit, Micros(0.0));
+        }
+        costs
     }
 }

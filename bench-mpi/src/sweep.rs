@@ -195,8 +195,11 @@ impl Tally {
         }
         // A sliding stream takes some windows to find its rhythm.
         let slides = matches!(task.experiment, Experiment::Sliding { delay: Time::ZERO, .. });
-        let (time, fewest) =
-            if slides { (pace.sample_time * 4.0, 2) } else { (pace.sample_time, 1) };
+        let (time, fewest) = if slides {
+            (pace.sample_time * 4.0, (12 / period).max(2))
+        } else {
+            (pace.sample_time, 1)
+        };
         let fitting = self
             .period_time
             .map_or(0, |period_time| (time / period_time.max(Time::from_ps(1))) as u32);

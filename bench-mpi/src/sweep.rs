@@ -171,7 +171,9 @@ impl Tally {
     ) -> crate::Result<(Trial, Outcome)> {
         let mut trial = Trial::new(task.clone(), self.next_messages(task, pace));
         if task.size >= COLD_SIZE && self.period_time.is_some_and(|time| time < COLD_TIME) {
-            trial.warm_up = trial.warm_up.max(COLD_PASSES);
+            // A ping-pong has four buffers to settle, where a stream has two.
+            let buffers = if task.experiment == Experiment::PingPong { 2 } else { 1 };
+            trial.warm_up = trial.warm_up.max(buffers * COLD_PASSES);
         }
         let outcome = conductor.run(&trial)?;
         let waited = match task.experiment {

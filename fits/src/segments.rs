@@ -215,16 +215,15 @@ impl Search {
     }
 
     /// Schwarz's criterion, with the noise estimated from the misfit, between the stated `sigma`
-    /// and the roughness. A segment costs a line for each curve, and twice as much as one
-    /// coefficient for its boundary, which was the best of many.
+    /// and the roughness. A segment costs the first curve's line, and as much again for its
+    /// boundary, which was the best of many. Charging for the other curves' lines too would make
+    /// the first fit worse for having them.
     fn score(&self, misfit: f64, segments: usize) -> f64 {
         let count = self.curves.iter().map(Vec::len).sum::<usize>() as f64;
         let coefficients = (2 * self.curves.len() * segments) as f64;
         let freedom = (count - coefficients - (segments - 1) as f64).max(1e-3);
         let variance = (misfit / freedom).clamp(self.least_variance, 1.0);
-        count * variance.ln()
-            + misfit / variance
-            + (coefficients + 2.0 * segments as f64) * count.ln()
+        count * variance.ln() + misfit / variance + 4.0 * segments as f64 * count.ln()
     }
 
     fn best_single_cut(&self, places: Range<usize>) -> usize {

@@ -16,7 +16,7 @@ use crate::run_folder::{Notes, RunFolder};
 use crate::table::{Table, rounded};
 use crate::{Bytes, Error, Rank, Result, Time, row};
 
-const TIME_PER_POINT: Time = Time::from_ms(12);
+const TIME_PER_POINT: Time = Time::from_ms(17);
 const LEAST_BUDGET: Time = Time::from_ms(200);
 /// Checking gives each message of a window a buffer of its own.
 const MOST_CHECKED: Bytes = Bytes::mib(4096);
@@ -44,7 +44,7 @@ pub struct Args {
     /// Time this many messages or round trips at each point, rounded up to whole windows
     #[arg(long, conflicts_with_all = ["budget", "precision"], value_parser = clap::value_parser!(u32).range(1..=1_000_000_000))]
     count: Option<u32>,
-    /// The time that the points share [default: 12ms for each, and at least 200ms]
+    /// The time that the points share [default: 17ms for each, and at least 200ms]
     #[arg(long)]
     budget: Option<Time>,
     /// Stop a point once the 95% interval of its median is within this

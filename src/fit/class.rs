@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::arbitration::Race;
 use super::hypothesis::Known;
 use super::standing::Described;
-use super::{Pins, class_names, curves, piecewise, pipeline};
+use super::{Pins, class_names, curves, drift, piecewise, pipeline};
 use crate::Bytes;
 use crate::calibration::{Parameter, Standing};
 use crate::measurements::{Pattern, Role, Row, Series};
@@ -39,7 +39,16 @@ pub enum Effort {
 impl ClassData {
     pub fn new(name: String, series: &[&Series]) -> ClassData {
         let rows = |role: Role| series.iter().filter(move |s| s.role == role).flat_map(|s| &s.rows);
-        let (mut seen, scouted) = (observe(rows(Role::Fit)), observe(rows(Role::Scout)));
+        let scouted = observe(rows(Role::Scout));
+        // Only `calibrate` is known to have taken all points in the same rounds.
+        let (mut seen, unseen) = if scouted.is_empty() {
+            (observe(rows(Role::Fit)), observe(rows(Role::Check)))
+        } else {
+            let [mut fitted, mut checks] =
+                [Role::Fit, Role::Check].map(|role| rows(role).copied().collect_vec());
+            drift::remove(&mut fitted, &mut checks);
+            (observe(&fitted), observe(&checks))
+        };
         let pingpongs =
             |data: &[Observation]| data.iter().filter(|seen| seen.kind == Kind::Pingpong).count();
         let is_partial = 3 * pingpongs(&seen) < pingpongs(&scouted);
@@ -53,7 +62,7 @@ impl ClassData {
             odd_starts,
             name,
             seen,
-            unseen: observe(rows(Role::Check)),
+            unseen,
             eager_limit,
             races: Race::all(rows(Role::Fit)),
             is_live: !scouted.is_empty(),

@@ -3,6 +3,7 @@
 pub mod arbitration;
 mod class;
 mod curves;
+mod drift;
 mod hypothesis;
 mod piecewise;
 mod pins;

@@ -24,7 +24,7 @@ use crate::sim::Random;
 use crate::{Bytes, Result, Time};
 
 /// The share of the budget that goes to measuring. The rest is for starting, fitting and drawing.
-const MEASURING_SHARE: f64 = 0.6;
+const MEASURING_SHARE: f64 = 0.7;
 /// A point is precise enough when its 95% interval reaches this share of it.
 const PRECISION: f64 = 0.002;
 /// Rounds before each look at a fit. Fewer would let one disturbed round mislead it.

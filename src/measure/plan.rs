@@ -16,8 +16,8 @@ use crate::observations::Kind;
 use crate::sim::Random;
 use crate::{Bytes, Time};
 
-/// The fit sees only windows that are powers of two, except 2.
-const UNSEEN_WINDOWS: [u32; 6] = [2, 3, 6, 12, 24, 48];
+/// The fit sees only windows that are powers of two.
+const UNSEEN_WINDOWS: [u32; 6] = [3, 5, 6, 12, 24, 48];
 const CHECKS: usize = 36;
 /// The longest that a window of messages should take, as a share of the class's budget.
 const WINDOW_SHARE: f64 = 1.0 / 15_000.0;
@@ -73,8 +73,8 @@ impl Plan {
         let mut points = vec![
             Point::pingpong(size),
             Point::stream(size, widest, Ack::End),
-            Point::stream(size, [1, 4][turn % 2], Ack::Each),
-            Point::stream(size, widest.min([32, 8, 16][turn % 3]), Ack::Each),
+            Point::stream(size, [1, 2, 4][turn % 3], Ack::Each),
+            Point::stream(size, widest.min([32, 8, 16][turn / 2 % 3]), Ack::Each),
             Point {
                 delay: one_way * [1.2, 2.0][turn / 2 % 2],
                 ..Point::stream(size, widest.min([4, 16][turn % 2]), Ack::Each)
@@ -112,7 +112,7 @@ impl Plan {
         let mut stream = || {
             Point::stream(
                 size,
-                *affordable.choose(random).expect("4 is always affordable"),
+                *affordable.choose(random).expect("3 is always affordable"),
                 Ack::Each,
             )
         };

@@ -65,7 +65,7 @@ impl<'a> Driver<'a> {
         let mut engine = Engine::new(&scenario.network, &scenario.machine, options);
         let queued = (MOST_QUEUED / workload.flows.len()).min(MOST_OF_ONE_FLOW);
         let sources = workload.flows.iter().enumerate().map(|(index, flow)| {
-            let interval_ps = scenario.interval(index, load).map(|time| (time.0 * 1e6).max(1.0));
+            let interval_ps = interval_ps(scenario, index, load);
             let costs = scenario.machine.costs(flow.size.at(1.0));
             let flight =
                 costs[Stage::Latency].at(flow.size.at(1.0)) + costs[Stage::Handshake].fixed;
@@ -98,6 +98,13 @@ impl<'a> Driver<'a> {
 
     pub fn with_arbiter(self, arbiter: Box<dyn Arbiter + 'a>) -> Driver<'a> {
         Driver { engine: self.engine.with_arbiter(arbiter), ..self }
+    }
+
+    /// Changes the rates from each flow's next message on.
+    pub fn set_load(&mut self, load: Load) {
+        for (index, source) in self.sources.iter_mut().enumerate() {
+            source.interval_ps = interval_ps(self.scenario, index, load);
+        }
     }
 
     pub fn check_memory(&self) -> Result<()> {
@@ -246,6 +253,10 @@ impl<'a> Driver<'a> {
         }
         (!is_ack).then_some(record)
     }
+}
+
+fn interval_ps(scenario: &Scenario, flow: usize, load: Load) -> Option<f64> {
+    scenario.interval(flow, load).map(|time| (time.0 * 1e6).max(1.0))
 }
 
 fn token(kind: u64, index: usize) -> u64 {

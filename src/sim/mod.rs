@@ -9,6 +9,7 @@ mod processor;
 mod record;
 mod report;
 mod run;
+mod saturation;
 mod statistics;
 mod sweep;
 
@@ -19,5 +20,6 @@ pub use engine::{
 pub use record::Record;
 pub use report::{Bottleneck, ChannelReport, DelayReport, FlowReport, Report};
 pub use run::{Length, Observer, Run};
+pub use saturation::saturation_load;
 pub use statistics::{State, Tally};
 pub use sweep::Sweep;

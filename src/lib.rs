@@ -1,6 +1,7 @@
 //! Measure a cluster's network, and get a model of it that has been checked against measurements
 //! it has not seen.
 
+pub mod analysis;
 pub mod calibration;
 pub mod cli;
 pub mod compare;

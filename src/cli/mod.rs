@@ -1,5 +1,9 @@
 //! The command line: one file for each command.
 
+mod analyze;
+mod analyze_plot;
+mod analyze_tables;
+mod analyze_verify;
 mod bench;
 mod calibrate;
 mod common;
@@ -43,6 +47,7 @@ enum Command {
     Export(export::Args),
     Predict(predict::Args),
     Simulate(Box<simulate::Args>),
+    Analyze(Box<analyze::Args>),
 }
 
 /// Exits with 0 on success, 1 when a check fails, and 2 on an error.
@@ -58,6 +63,7 @@ pub fn main() -> ExitCode {
         Command::Compare(args) => compare::run(args),
         Command::Predict(args) => predict::run(args),
         Command::Simulate(args) => simulate::run(*args),
+        Command::Analyze(args) => analyze::run(*args),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error}");

@@ -19,6 +19,9 @@ pub struct Args {
     format: FormatArg,
     #[command(flatten)]
     points: PointsArg,
+    /// Streams that contend for one receiver; the time is each one's, from a closed queueing network
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=64))]
+    senders: Option<u32>,
 }
 
 const COLUMNS: [&str; 10] = [
@@ -41,10 +44,13 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         args.points.ack.get_or_insert(Ack::End);
     }
     let row = |p: &Point| {
-        let time_us = machine.predict(p).expect("the model covers these patterns").0;
+        let time_us = match args.senders {
+            Some(senders) => crate::analysis::contending_streams(&machine, p, senders)?.0,
+            None => machine.predict(p).expect("the model covers these patterns").0,
+        };
         let bandwidth = rounded(p.size.as_f64() / time_us, 6);
         let extrapolated = class.extrapolates(p);
-        row![
+        Ok(row![
             "predicted",
             p.pattern,
             p.size,
@@ -55,9 +61,10 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
             p.peers,
             bandwidth,
             extrapolated
-        ]
+        ])
     };
-    let table = Table::new(&COLUMNS, args.points.points()?.iter().map(row));
+    let rows: Vec<_> = args.points.points()?.iter().map(row).collect::<Result<_>>()?;
+    let table = Table::new(&COLUMNS, rows);
     print(|out| table.write(args.format.format, out))?;
     Ok(ExitCode::SUCCESS)
 }

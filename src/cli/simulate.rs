@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::common::{CalibrationArg, FormatArg, print};
 use super::simulate_plots::{delay_against_load, topology};
-use super::simulate_tables::{Results, View};
+use super::simulate_tables::{self, Results, Tables, View};
 use crate::calibration::Calibration;
 use crate::report::Plot;
 use crate::scenario::{LoadArgs, Study};
@@ -27,17 +27,23 @@ pub struct Args {
     format: FormatArg,
     #[command(flatten)]
     view: View,
-    /// Also write the whole tables and the plots to this folder
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-    /// Replace the results in that folder
-    #[arg(long, requires = "out")]
-    force: bool,
+    #[command(flatten)]
+    out: OutArg,
     /// How many runs of a sweep go on at once [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
     #[command(flatten)]
     load: LoadArgs,
+}
+
+#[derive(clap::Args)]
+pub struct OutArg {
+    /// Also write the whole tables and the plots to this folder
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Replace the results in that folder
+    #[arg(long, requires = "out")]
+    force: bool,
 }
 
 const FEW_PER_FLOW: u64 = 20;
@@ -53,10 +59,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let study = study?;
     let results = Results { study: &study, reports: &reports };
     study.scenario.notes.iter().for_each(|note| eprintln!("note: {note}"));
-    print(|out| results.write(&args.view, args.format.format, out))?;
+    print(|out| simulate_tables::write(&results, &args.view, args.format.format, out))?;
     warn(&reports);
-    if let Some(folder) = &args.out {
-        save(folder, &results, &args.view)?;
+    if let Some(folder) = &args.out.out {
+        let delay = Plot::of("delay".into(), &delay_against_load(&reports))?;
+        let cables = Plot::of("topology".into(), &topology(&results))?;
+        save(folder, &results, &args.view, &[delay, cables])?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -64,9 +72,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 fn prepare(args: &Args) -> Result<Study> {
     let calibration = Calibration::load(&args.calibration.source)?;
     let study = args.load.clone().study(&calibration, args.calibration.class.as_deref())?;
-    if let Some(folder) = &args.out {
-        check_folder(folder, args.force)?;
-    }
+    args.out.claim()?;
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let threads = args.threads.map_or(cores, |threads| cores.min(threads.into()));
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
@@ -74,6 +80,12 @@ fn prepare(args: &Args) -> Result<Study> {
         Error::new(format!("cannot start threads: {error}"), "give fewer --threads")
     })?;
     Ok(study)
+}
+
+impl OutArg {
+    pub fn claim(&self) -> Result<()> {
+        self.out.as_ref().map_or(Ok(()), |folder| check_folder(folder, self.force))
+    }
 }
 
 fn check_folder(folder: &Path, force: bool) -> Result<()> {
@@ -87,12 +99,14 @@ fn check_folder(folder: &Path, force: bool) -> Result<()> {
     Err(error.in_file(folder.display()))
 }
 
-fn sweep(study: &Result<Study>, shows_progress: bool) -> Result<Sweep<'_>> {
+pub fn progress(is_shown: bool) -> ProgressBar {
     let style = ProgressStyle::with_template("simulating {wide_bar} {percent}%, {eta} left");
-    let progress = if shows_progress { ProgressBar::no_length() } else { ProgressBar::hidden() };
-    let progress = progress.with_style(style.expect("the template is valid"));
-    let study = study.as_ref().map_err(Error::clone)?;
-    Ok(Sweep { study, progress: progress.with_finish(ProgressFinish::AndClear) })
+    let progress = if is_shown { ProgressBar::no_length() } else { ProgressBar::hidden() };
+    progress.with_style(style.expect("the template is valid")).with_finish(ProgressFinish::AndClear)
+}
+
+fn sweep(study: &Result<Study>, shows_progress: bool) -> Result<Sweep<'_>> {
+    Ok(Sweep { study: study.as_ref().map_err(Error::clone)?, progress: progress(shows_progress) })
 }
 
 #[cfg(feature = "mpi")]
@@ -129,15 +143,11 @@ fn warn(reports: &[Report]) {
     }
 }
 
-fn save(folder: &Path, results: &Results, view: &View) -> Result<()> {
+pub fn save(folder: &Path, results: &impl Tables, view: &View, plots: &[Plot]) -> Result<()> {
     for (name, table) in TABLES.iter().zip(results.whole_tables(view)) {
         files::replace(&folder.join(name), &table.csv())?;
     }
-    let plots = [
-        Plot::of("delay".into(), &delay_against_load(results.reports))?,
-        Plot::of("topology".into(), &topology(results))?,
-    ];
-    Plot::save_all(&plots, folder, true)?;
+    Plot::save_all(plots, folder, true)?;
     eprintln!("wrote the tables and plots to {}", folder.display());
     Ok(())
 }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use plots::{Axis, Chart, Diagram, Edge, Figure, Mark, Point, Scale, Series, Vertex};
 
-use super::simulate_tables::{Ranking, Results, ranked};
+use super::simulate_tables::{Ranking, Results, Tables, ranked};
 use crate::network::{Layout, LinkId};
 use crate::sim::{ChannelReport, Report, State};
 use crate::table::significant;
@@ -61,7 +61,7 @@ pub fn delay_against_load(reports: &[Report]) -> Figure {
 
 /// Each cable has the colour of its busier direction.
 pub fn topology(results: &Results) -> Diagram {
-    let (network, report) = (&results.study.scenario.network, results.featured());
+    let (network, report) = (&results.study.scenario.network, &results.reports[results.featured()]);
     let (graph, layout) = (network.graph(), Layout::of(network.graph()));
     let mut busy = vec![0.0; graph.links().len()];
     for channel in &report.channels {

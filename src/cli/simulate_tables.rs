@@ -1,4 +1,4 @@
-//! The results of `simulate` as tables and JSON.
+//! The results of `simulate` as tables and JSON, in a layout that `analyze` shares.
 
 use std::io::{self, Write};
 
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::model::Micros;
 use crate::network::Node;
-use crate::scenario::{Destinations, Study};
+use crate::scenario::{Flow, Load, Scenario, Study};
 use crate::sim::{ChannelReport, DelayReport, FlowReport, Report};
 use crate::table::{Format, Table, rounded};
 use crate::{Rank, row};
@@ -62,90 +62,113 @@ pub struct Results<'a> {
     pub reports: &'a [Report],
 }
 
-impl Results<'_> {
-    pub fn write(&self, view: &View, format: Format, out: &mut dyn Write) -> io::Result<()> {
-        match (view.show, format) {
-            (Some(part), _) => self.table(part, view.rank_by, view.top).write(format, out),
-            (None, Format::Csv) => self.summary().write(format, out),
-            (None, Format::Json) => writeln!(out, "{:#}", self.json(view)),
-            (None, Format::Table) => self.overview(view, out),
+/// Results at one load or several.
+pub trait Tables: Sized {
+    /// The columns of the summary that the overview of a sweep shows.
+    const IN_SWEEP: &'static [&'static str];
+
+    fn study(&self) -> &Study;
+    /// Each load, and whether it has a mean delay.
+    fn loads(&self) -> Vec<(Option<Load>, bool)>;
+    fn only(&self, index: usize) -> Self;
+    fn summary(&self) -> Table;
+    /// In the scenario's order, unless only the slowest are wanted.
+    fn flows(&self, top: Option<usize>) -> Table;
+    fn channels(&self, ranking: Ranking, top: Option<usize>) -> Table;
+
+    fn whole_tables(&self, view: &View) -> [Table; 3] {
+        [self.summary(), self.flows(None), self.channels(view.rank_by, None)]
+    }
+
+    /// The load to show in detail: the highest that has a mean delay, if any has.
+    fn featured(&self) -> usize {
+        let keys = self.loads().into_iter().map(|(load, has_delay)| {
+            load.map_or(0.0, |load| load.0) * if has_delay { 1.0 } else { -1.0 }
+        });
+        keys.position_max_by(f64::total_cmp).expect("there is a load")
+    }
+}
+
+pub fn write(
+    results: &impl Tables,
+    view: &View,
+    format: Format,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    match (view.show, format) {
+        (Some(Part::Flows), _) => results.flows(view.top).write(format, out),
+        (Some(Part::Channels), _) => results.channels(view.rank_by, view.top).write(format, out),
+        (Some(Part::Summary), _) | (None, Format::Csv) => results.summary().write(format, out),
+        (None, Format::Json) => writeln!(out, "{:#}", json(results, view)),
+        (None, Format::Table) => overview(results, view, out),
+    }
+}
+
+/// An object for one load, and an array of them for a sweep.
+fn json(results: &impl Tables, view: &View) -> Value {
+    let object = |index| {
+        let one = results.only(index);
+        let mut object = one.summary().json()[0].take();
+        object["version"] = json!(JSON_VERSION);
+        object["notes"] = json!(one.study().scenario.notes);
+        object["flows"] = one.flows(view.top).json();
+        object["channels"] = one.channels(view.rank_by, view.top).json();
+        object
+    };
+    match results.loads().len() {
+        1 => object(0),
+        loads => (0..loads).map(object).collect(),
+    }
+}
+
+fn overview<T: Tables>(results: &T, view: &View, out: &mut dyn Write) -> io::Result<()> {
+    let (summary, one) = (results.summary(), results.only(results.featured()));
+    if let [cells] = &summary.cells()[..] {
+        for (name, cell) in summary.columns.iter().zip(cells) {
+            writeln!(out, "{name:<17}{cell}")?;
         }
+    } else {
+        writeln!(out, "{}", select(summary, |name| T::IN_SWEEP.contains(&name)).aligned())?;
+    }
+    let at = one.loads()[0].0.map_or(String::new(), |load| format!(" at load {}", load.0));
+    let hidden = ["load", "overloaded", "p50_us", "p90_us", "transfer_us", "messages"];
+    let top = view.top.or(Some(TOP_IN_OVERVIEW));
+    for (heading, table) in
+        [("Hottest channels", one.channels(view.rank_by, top)), ("Slowest flows", one.flows(top))]
+    {
+        writeln!(
+            out,
+            "\n{heading}{at}\n{}",
+            select(table, |name| !hidden.contains(&name)).aligned()
+        )?;
+    }
+    Ok(())
+}
+
+impl Tables for Results<'_> {
+    const IN_SWEEP: &'static [&'static str] = &[
+        "load",
+        "state",
+        "mean_delay_us",
+        "half_width_us",
+        "p99_us",
+        "accepted_load",
+        "bottleneck",
+    ];
+
+    fn study(&self) -> &Study {
+        self.study
     }
 
-    pub fn whole_tables(&self, view: &View) -> [Table; 3] {
-        [Part::Summary, Part::Flows, Part::Channels]
-            .map(|part| self.table(part, view.rank_by, None))
+    fn loads(&self) -> Vec<(Option<Load>, bool)> {
+        self.reports
+            .iter()
+            .map(|report| (report.load, report.delay.mean_delay_us.is_some()))
+            .collect()
     }
 
-    /// The report to show in detail: that of the highest load that has a mean delay, if any has.
-    pub fn featured(&self) -> &Report {
-        let key = |report: &Report| match report.load.map_or(0.0, |load| load.0) {
-            load if report.delay.mean_delay_us.is_some() => load,
-            load => -load,
-        };
-        self.reports.iter().max_by(|a, b| key(a).total_cmp(&key(b))).expect("there is a load")
-    }
-
-    fn only<'a>(&'a self, report: &'a Report) -> Results<'a> {
-        Results { study: self.study, reports: std::slice::from_ref(report) }
-    }
-
-    /// An object for one load, and an array of them for a sweep.
-    fn json(&self, view: &View) -> Value {
-        let object = |report| {
-            let one = self.only(report);
-            let mut object = one.summary().json()[0].take();
-            object["version"] = json!(JSON_VERSION);
-            object["notes"] = json!(self.study.scenario.notes);
-            object["flows"] = one.table(Part::Flows, view.rank_by, view.top).json();
-            object["channels"] = one.table(Part::Channels, view.rank_by, view.top).json();
-            object
-        };
-        match self.reports {
-            [report] => object(report),
-            reports => reports.iter().map(object).collect(),
-        }
-    }
-
-    fn overview(&self, view: &View, out: &mut dyn Write) -> io::Result<()> {
-        let (summary, one) = (self.summary(), self.only(self.featured()));
-        if let [_] = self.reports {
-            for (name, cell) in summary.columns.iter().zip(&summary.cells()[0]) {
-                writeln!(out, "{name:<17}{cell}")?;
-            }
-        } else {
-            let shown = [
-                "load",
-                "state",
-                "mean_delay_us",
-                "half_width_us",
-                "p99_us",
-                "accepted_load",
-                "bottleneck",
-            ];
-            writeln!(out, "{}", select(summary, |name| shown.contains(&name)).aligned())?;
-        }
-        let at = self.featured().load.map_or(String::new(), |load| format!(" at load {}", load.0));
-        let hidden = ["load", "overloaded", "p50_us", "p90_us", "transfer_us", "messages"];
-        for (heading, part) in
-            [("Hottest channels", Part::Channels), ("Slowest flows", Part::Flows)]
-        {
-            let table = one.table(part, view.rank_by, view.top.or(Some(TOP_IN_OVERVIEW)));
-            writeln!(
-                out,
-                "\n{heading}{at}\n{}",
-                select(table, |name| !hidden.contains(&name)).aligned()
-            )?;
-        }
-        Ok(())
-    }
-
-    fn table(&self, part: Part, ranking: Ranking, top: Option<usize>) -> Table {
-        match part {
-            Part::Summary => self.summary(),
-            Part::Flows => self.flows(top),
-            Part::Channels => self.channels(ranking, top),
-        }
+    fn only(&self, index: usize) -> Self {
+        Results { study: self.study, reports: &self.reports[index..=index] }
     }
 
     fn summary(&self) -> Table {
@@ -178,7 +201,6 @@ impl Results<'_> {
         )
     }
 
-    /// In the scenario's order, unless only the slowest are wanted.
     fn flows(&self, top: Option<usize>) -> Table {
         let rows = self.reports.iter().flat_map(|report| {
             let mut flows =
@@ -190,13 +212,9 @@ impl Results<'_> {
                 flows.truncate(top);
             }
             flows.into_iter().map(|(flow, result)| {
-                let ends = row![
-                    report.load,
-                    self.rank_name(flow.from),
-                    self.destinations(&flow.to),
-                    result.is_overloaded
-                ];
-                [ends, delay_cells(&result.delay)].concat()
+                let ends = flow_ends(&self.study.scenario, flow);
+                [row![report.load], ends, row![result.is_overloaded], delay_cells(&result.delay)]
+                    .concat()
             })
         });
         Table::new(&[&["load", "from", "to", "overloaded"][..], &DELAY_COLUMNS].concat(), rows)
@@ -213,32 +231,38 @@ impl Results<'_> {
         });
         Table::new(&["load", "channel", "busy", "held", "waiting", "mean_wait_us", "packets"], rows)
     }
+}
 
-    fn rank_name(&self, rank: Rank) -> String {
-        let scenario = &self.study.scenario;
+/// The names of a flow's sender and of its receivers.
+pub fn flow_ends(scenario: &Scenario, flow: &Flow) -> Vec<Value> {
+    let rank_name = |rank: Rank| {
         let host = scenario.workload.host(rank);
         let name = scenario.network.graph().name(Node::Host(host));
         let is_plain =
             host.0 == rank.0 && scenario.workload.ranks() <= scenario.network.host_count();
         if is_plain { name.to_owned() } else { format!("{name} rank {rank}") }
-    }
+    };
+    let to = match (flow.to.spread > 0.0, &flow.to.targets[..]) {
+        (true, []) => "any".into(),
+        (false, [only]) => rank_name(only.0),
+        (true, [hot]) => format!("{} or any", rank_name(hot.0)),
+        (_, targets) => format!("{} ranks", targets.len()),
+    };
+    row![rank_name(flow.from), to]
+}
 
-    fn destinations(&self, to: &Destinations) -> String {
-        match (to.spread > 0.0, &to.targets[..]) {
-            (true, []) => "any".into(),
-            (false, [only]) => self.rank_name(only.0),
-            (true, [hot]) => format!("{} or any", self.rank_name(hot.0)),
-            (_, targets) => format!("{} ranks", targets.len()),
+impl Ranking {
+    pub fn heat(self, busy: f64, waiting: f64) -> f64 {
+        match self {
+            Ranking::Use => busy,
+            Ranking::Waiting => waiting,
         }
     }
 }
 
 /// The channels that were used, hottest first.
 pub fn ranked(report: &Report, ranking: Ranking) -> impl Iterator<Item = &ChannelReport> {
-    let heat = |channel: &ChannelReport| match ranking {
-        Ranking::Use => channel.busy,
-        Ranking::Waiting => channel.waiting,
-    };
+    let heat = |channel: &ChannelReport| ranking.heat(channel.busy, channel.waiting);
     report.channels.iter().filter(|c| c.packets > 0).sorted_by(|a, b| heat(b).total_cmp(&heat(a)))
 }
 
@@ -262,7 +286,7 @@ fn delay_cells(delay: &DelayReport) -> Vec<Value> {
     [times.into(), row![figure(delay.throughput_mb_s), delay.messages]].concat()
 }
 
-fn figure(value: f64) -> f64 {
+pub fn figure(value: f64) -> f64 {
     rounded(value, 7)
 }
 

@@ -19,7 +19,8 @@ use crate::{Error, Result, logs, measurements};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   wormcal verify runs/2027-01-02-120000
-  wormcal verify calibration.toml osu_latency.out --tolerance 10%")]
+  wormcal verify calibration.toml osu_latency.out --tolerance 10%
+  wormcal verify ideal --topology mesh:4x4 --size exp:1000 --out mesh")]
 pub struct VerifyArgs {
     #[command(flatten)]
     format: FormatArg,
@@ -31,6 +32,8 @@ pub struct VerifyArgs {
     points: bool,
     #[command(flatten)]
     evidence: EvidenceArg,
+    #[command(flatten)]
+    loaded: Box<super::analyze_verify::Args>,
 }
 
 /// Draw measurements against the closed form and the simulator, as SVG and PNG
@@ -126,6 +129,10 @@ impl Evidence {
 }
 
 pub fn verify(args: VerifyArgs) -> Result<ExitCode> {
+    if args.loaded.is_given() {
+        let EvidenceArg { calibration, files, options } = &args.evidence;
+        return args.loaded.run((calibration, files, options), args.format.format, args.tolerance);
+    }
     let evidence = args.evidence.load()?;
     let report = evidence.report(args.tolerance)?;
     let verdict = &report.verdict;

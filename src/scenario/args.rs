@@ -13,6 +13,8 @@ use crate::model::Arbitration;
 use crate::{Bytes, Error, Result, Time};
 
 const DEFAULT_LOAD: Load = Load(0.3);
+/// Bounds the memory of the results, which have a row for each flow and channel of each run.
+const MOST_RESULTS: usize = 1 << 21;
 
 #[derive(Clone, Debug, Default, clap::Args, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -102,7 +104,7 @@ pub struct LoadArgs {
     #[serde(deserialize_with = "parsed")]
     pub spacing: Option<Spacing>,
     /// The most unacknowledged messages of each sender. Without --load, senders keep it full
-    #[arg(long, value_name = "N", help_heading = "Load")]
+    #[arg(id = "flow_window", long = "window", value_name = "N", help_heading = "Load")]
     pub window: Option<NonZeroU32>,
 
     /// Packets to measure in each run [default: a million, or 100 for each flow if that is more]
@@ -151,13 +153,33 @@ impl std::str::FromStr for Count {
 pub struct Study {
     pub scenario: Scenario,
     pub loads: Vec<Load>,
+    pub has_given_loads: bool,
     pub packets: Option<u64>,
     pub warm_up: Option<u64>,
     pub replications: u32,
     pub seed: u64,
 }
 
+impl Study {
+    /// Refuses a sweep whose results would not fit in memory.
+    pub fn check_size(&self) -> Result<()> {
+        let runs = self.loads.len() * self.replications as usize;
+        let size = self.scenario.workload.flows.len() + self.scenario.network.channels().len();
+        let most = (MOST_RESULTS / size).max(1);
+        if runs > most {
+            let problem = format!("the sweep has {runs} runs, and this network allows {most}");
+            return Err(Error::new(problem, "give fewer loads or replications"));
+        }
+        Ok(())
+    }
+}
+
 impl LoadArgs {
+    /// Whether no flag is given.
+    pub fn is_empty(&self) -> bool {
+        format!("{self:?}") == format!("{:?}", LoadArgs::default())
+    }
+
     /// Reads the files that the flags name, and checks the routes.
     pub fn study(self, calibration: &Calibration, class: Option<&str>) -> Result<Study> {
         let args = match &self.scenario {
@@ -178,6 +200,7 @@ impl LoadArgs {
         scenario.notes.splice(0..0, notes);
         Ok(Study {
             scenario,
+            has_given_loads: args.load.is_some(),
             loads: args.load.map_or(vec![DEFAULT_LOAD], |loads| loads.0),
             packets: args.packets.map(|count| count.0),
             warm_up: args.warm_up.map(|count| count.0),

@@ -82,6 +82,20 @@ impl Law {
     /// Values with their probabilities: the law's own if it is discrete, and otherwise `count`
     /// evenly spaced quantiles, scaled to keep the mean.
     pub fn atoms(&self, count: usize) -> Vec<(f64, f64)> {
+        let share = 1.0 / count as f64;
+        self.quantiles((0..count).map(|index| ((index as f64 + 0.5) * share, share)))
+    }
+
+    /// Like [`Law::atoms`], but evenly spaced in the log of the odds. So a hundred or so reach far
+    /// into the tail, and keep the higher moments.
+    pub fn tail_atoms(&self) -> Vec<(f64, f64)> {
+        let below = |step: f64| 1.0 / (1.0 + (-0.2 * step).exp());
+        let edge = |step: i32| if step < -25 { 0.0 } else { below(f64::from(step)) };
+        self.quantiles((-26..100).map(|n| (below(f64::from(n) + 0.5), edge(n + 1) - edge(n))))
+    }
+
+    /// The values at these levels of the distribution, each with the probability given.
+    fn quantiles(&self, levels: impl Iterator<Item = (f64, f64)>) -> Vec<(f64, f64)> {
         let checked = "the variation was checked";
         let quantile: Box<dyn Fn(f64) -> f64> = match *self {
             Law::Fixed => return vec![(1.0, 1.0)],
@@ -98,10 +112,9 @@ impl Law {
                 Box::new(move |p| law.inverse_cdf(p))
             }
         };
-        let share = 1.0 / count as f64;
-        let values = (0..count).map(|index| quantile((index as f64 + 0.5) * share)).collect_vec();
-        let mean = values.iter().sum::<f64>() * share;
-        values.into_iter().map(|value| (value / mean, share)).collect()
+        let atoms = levels.map(|(level, share)| (quantile(level), share)).collect_vec();
+        let mean: f64 = atoms.iter().map(|(value, share)| value * share).sum();
+        atoms.into_iter().map(|(value, share)| (value / mean, share)).collect()
     }
 }
 

@@ -8,6 +8,7 @@ mod file;
 mod flow;
 mod link_time;
 mod names;
+mod receivers;
 mod traffic;
 mod wiring;
 mod workload;

@@ -13,8 +13,6 @@ use crate::scenario::Study;
 use crate::{Error, Rank, Result};
 
 const ROOT: Rank = Rank(0);
-/// Bounds the memory of the results, which have a row for each flow and channel of each run.
-const MOST_RESULTS: usize = 1 << 21;
 
 /// The index of a load, and a replication.
 type Job = (usize, u32);
@@ -73,15 +71,8 @@ impl Sweep<'_> {
 
     /// The highest loads take longest, so they start first.
     fn jobs(&self) -> Result<Vec<Job>> {
-        let Study { scenario, loads, replications, .. } = self.study;
-        let runs = loads.len() * *replications as usize;
-        let size = scenario.workload.flows.len() + scenario.network.channels().len();
-        let most = (MOST_RESULTS / size).max(1);
-        if runs > most {
-            let problem = format!("the sweep has {runs} runs, and this network allows {most}");
-            return Err(Error::new(problem, "give fewer loads or replications"));
-        }
-
+        let Study { loads, replications, .. } = self.study;
+        self.study.check_size()?;
         let order = (0..loads.len()).sorted_by(|&a, &b| loads[b].0.total_cmp(&loads[a].0));
         Ok(iproduct!(order, 0..*replications).collect())
     }

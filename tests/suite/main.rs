@@ -1,6 +1,8 @@
 //! Tests through the binary and the library, built as one program to link only once.
 
+mod analyze;
 mod calibration_file;
+mod closed;
 mod closed_form;
 mod compare;
 mod engine;

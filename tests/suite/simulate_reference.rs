@@ -17,14 +17,14 @@ pub fn number(result: &Value, key: &str) -> f64 {
     result[key].as_f64().unwrap_or_else(|| panic!("{key} is {}", result[key]))
 }
 
-type Row = HashMap<String, String>;
+pub type Row = HashMap<String, String>;
 
-fn rows(name: &str) -> Vec<Row> {
+pub fn rows(name: &str) -> Vec<Row> {
     let Some(path) = shared_data(name) else { return Vec::new() };
     csv::Reader::from_path(path).unwrap().deserialize().try_collect().unwrap()
 }
 
-fn cell(row: &Row, column: &str) -> f64 {
+pub fn cell(row: &Row, column: &str) -> f64 {
     row[column].parse().unwrap()
 }
 
@@ -126,24 +126,23 @@ fn reference_network(row: &Row, folder: &std::path::Path) -> String {
     format!("--topology {kind}:{numbers} --traffic {traffic}")
 }
 
+pub fn reference_flags(row: &Row, folder: &std::path::Path) -> String {
+    let sizes =
+        HashMap::from([("det", "1000"), ("exp", "exp:1000"), ("bimodal", "mix:200@0.8,4200@0.2")]);
+    let (network, size) = (reference_network(row, folder), sizes[&*row["transfer"]]);
+    format!("{network} --size {size} --scan-step {}us --load {}", row["eta"], row["rate_per_host"])
+}
+
 #[test]
 fn every_reference_row_is_met_within_two_percent() {
     let folder = tempfile::tempdir().unwrap();
-    let sizes =
-        HashMap::from([("det", "1000"), ("exp", "exp:1000"), ("bimodal", "mix:200@0.8,4200@0.2")]);
     for row in rows("reference/wormhole.csv") {
         let (expected, their_half) = (cell(&row, "mean_delay"), cell(&row, "half_width_95"));
         // Enough packets for an interval of about 1%, or on the noisiest row 2%.
         let packets = (cell(&row, "packets") * (their_half / expected / 0.01).powi(2))
             .clamp(2e5, 3e6)
             .round();
-        let flags = format!(
-            "{} --size {} --scan-step {}us --load {} --packets {packets}",
-            reference_network(&row, folder.path()),
-            sizes[&*row["transfer"]],
-            row["eta"],
-            row["rate_per_host"]
-        );
+        let flags = format!("{} --packets {packets}", reference_flags(&row, folder.path()));
         let result = simulate(&format!("ideal {flags}"));
         let (got, half) = (number(&result, "mean_delay_us"), number(&result, "half_width_us"));
         println!(

@@ -1,0 +1,158 @@
+//! Where the analysis is known to fail, and the choice between it and a simulation there.
+
+use super::cargo::Cargo;
+use super::{Analysis, Delay, Estimate, Method, Saturation};
+use crate::model::{Arbitration, Micros};
+use crate::scenario::{Flow, Law, Scenario};
+use crate::sim::{Report, State};
+
+/// Shares of the saturation load. Past the last, no error seen is large enough to matter.
+const NEAR_SATURATION: std::ops::Range<f64> = 0.7..3.0;
+const LIGHT: f64 = 0.2;
+/// The squared coefficient of variation of sizes.
+const VERY_VARIABLE: f64 = 3.0;
+/// As a share of a message's time on the wire.
+const LONG_SCAN: f64 = 0.3;
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+pub enum Doubt {
+    #[strum(to_string = "the load is near saturation")]
+    NearSaturation,
+    #[strum(to_string = "sizes vary greatly")]
+    VariableSizes,
+    #[strum(to_string = "fixed sizes on fixed routes can fall into a rhythm")]
+    PhaseLocking,
+    #[strum(to_string = "spacings are not exponential")]
+    Spacing,
+    #[strum(to_string = "flows have windows")]
+    Windows,
+    #[strum(to_string = "messages have several packets")]
+    Trains,
+    #[strum(to_string = "switches have buffers")]
+    Buffers,
+    #[strum(to_string = "links have virtual channels or differ in speed")]
+    Links,
+    #[strum(to_string = "arbitration is by priority")]
+    Priority,
+    #[strum(to_string = "host stages are slower than the wire")]
+    HostBound,
+    #[strum(to_string = "scans are long beside a message")]
+    SlowScan,
+    #[strum(to_string = "Veselov's method is inexact under load")]
+    Independence,
+}
+
+impl Analysis<'_> {
+    /// The reasons to check an estimate by simulation.
+    pub fn doubts(&self, estimate: &Estimate, saturation: Option<Saturation>) -> Vec<Doubt> {
+        let Scenario { network, machine, workload, .. } = self.scenario;
+        let share = estimate.load.zip(saturation).map(|(load, limit)| load.0 / limit.load.0);
+        let is_overfull =
+            !self.is_closed() && estimate.channels.iter().any(|channel| channel.busy >= 1.0);
+        if is_overfull || share.is_some_and(|share| share >= NEAR_SATURATION.end) {
+            return Vec::new();
+        }
+        // Without a saturation load, a delay that is mostly waiting is the sign.
+        let is_waiting = |delay: Delay| delay.mean() > delay.transfer * 1.5;
+        let is_near = share
+            .map_or(!self.is_closed() && estimate.delay.is_none_or(is_waiting), |share| {
+                share >= NEAR_SATURATION.start
+            });
+        let is_loaded = self.scalable.is_none() || share.is_none_or(|share| share > LIGHT);
+        let any = |test: fn(&Flow) -> bool| workload.flows.iter().any(test);
+        let cargoes = || self.cargoes.iter().map(|cargo| &*cargo.remote);
+        let mean_size = |of: fn(f64, f64) -> f64| {
+            workload.flows.iter().map(|flow| flow.size.mean_bytes).reduce(of)
+        };
+        let is_mixed = mean_size(f64::max) > mean_size(f64::min).map(|least| least * VERY_VARIABLE);
+        let is_rigid = |flow: &Flow| flow.size.law.variance() < 0.1 && flow.to.spread == 0.0;
+        let is_slow = |c: &Cargo| {
+            [c.feed, c.drain, c.send.then(c.receive)]
+                .iter()
+                .any(|stage| stage.mean > c.wire.mean * 1.01)
+        };
+        let is_uneven = network.routing().lanes() > 1
+            || network.graph().links().iter().any(|link| link.slowness != 1.0);
+        let inputs = network.channel_ids().map(|channel| network.scan_length(channel)).max();
+        let longest_scan = machine.switch.scan_step.0 * f64::from(inputs.unwrap_or(0));
+        let under_load = [
+            (
+                Doubt::VariableSizes,
+                is_mixed || any(|flow| flow.size.law.variance() > VERY_VARIABLE),
+            ),
+            (
+                Doubt::PhaseLocking,
+                network.graph().switch_count() > 1 && workload.flows.iter().all(is_rigid),
+            ),
+            (Doubt::Trains, cargoes().any(|cargo| cargo.packets > 1.05)),
+            (Doubt::Buffers, cargoes().any(|cargo| cargo.slack > 0.0)),
+            (Doubt::Priority, machine.switch.arbitration == Arbitration::FixedPriority),
+            (Doubt::HostBound, cargoes().any(is_slow)),
+            (Doubt::SlowScan, cargoes().any(|cargo| longest_scan > cargo.wire.mean * LONG_SCAN)),
+            (Doubt::Independence, self.method == Method::Veselov),
+        ];
+        let always = [
+            (Doubt::NearSaturation, is_near),
+            (Doubt::Spacing, any(|flow| flow.spacing != Law::Exponential)),
+            (Doubt::Windows, self.is_closed()),
+            (Doubt::Links, is_uneven),
+            (Doubt::Buffers, machine.switch.credit.is_some() && !is_loaded),
+        ];
+        let doubts = always.into_iter().chain(under_load.into_iter().filter(|_| is_loaded));
+        doubts.filter(|doubt| doubt.1).map(|doubt| doubt.0).collect()
+    }
+}
+
+/// Where the reported delay comes from.
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Origin {
+    Analysis,
+    Simulation,
+}
+
+/// An estimate, and the simulation that checked it, if any.
+pub struct Finding {
+    pub estimate: Estimate,
+    pub doubts: Vec<Doubt>,
+    pub check: Option<Report>,
+}
+
+impl Finding {
+    /// The simulation, if it contradicts the analysis. An analysis within its 95% interval stands,
+    /// since a short run is then no better.
+    pub fn overruling(&self) -> Option<&Report> {
+        self.check.as_ref().filter(|check| match (self.estimate.delay, check.delay.mean_delay_us) {
+            (Some(delay), Some(simulated)) => {
+                (delay.mean() - simulated).0.abs()
+                    > check.delay.half_width_us.map_or(0.0, |half| half.0)
+            }
+            (Some(_), None) => true,
+            (None, _) => check.state == State::Steady,
+        })
+    }
+
+    /// How far the analytic mean is above the simulated one, as a share of that.
+    pub fn error(&self) -> Option<f64> {
+        Some(self.estimate.delay?.mean().0 / self.check.as_ref()?.delay.mean_delay_us?.0 - 1.0)
+    }
+
+    pub fn origin(&self) -> Origin {
+        self.overruling().map_or(Origin::Analysis, |_| Origin::Simulation)
+    }
+
+    pub fn state(&self) -> State {
+        let analytic = self.estimate.delay.map_or(State::Overloaded, |_| State::Steady);
+        match &self.check {
+            Some(check) if check.state == State::Unsettled && analytic == State::Steady => {
+                State::Unsettled
+            }
+            _ => self.overruling().map_or(analytic, |check| check.state),
+        }
+    }
+
+    pub fn mean_delay(&self) -> Option<Micros> {
+        let analytic = self.estimate.delay.map(|delay| delay.mean());
+        self.overruling().map_or(analytic, |check| check.delay.mean_delay_us)
+    }
+}

@@ -1,0 +1,190 @@
+//! A network under load by queueing analysis. docs/analyze.md describes the methods.
+//!
+//! All of them work on the turns of the routes, from the destinations backwards, and solve each
+//! kind of turn once.
+
+mod backlog;
+mod cargo;
+mod check;
+mod closed;
+mod demand;
+mod estimate;
+mod fabric;
+mod hosts;
+mod moments;
+mod open;
+mod spectrum;
+mod symmetry;
+mod tail;
+mod turns;
+mod veselov;
+
+pub use check::{Doubt, Finding, Origin};
+pub use closed::{Chain, Circulation, ClosedNetwork, Visit, contending_streams};
+pub use estimate::{ChannelEstimate, Delay, Estimate, FlowEstimate, Place};
+
+use crate::scenario::{Load, Pace, Scenario};
+use crate::{Error, Result};
+use cargo::FlowCargo;
+use closed::Closed;
+use open::Open;
+
+/// Pairs of a sender and a receiver, and turns.
+const MOST_PAIRS: usize = 1 << 24;
+const MOST_WINDOWED_PAIRS: usize = 1 << 14;
+const MOST_TURNS: usize = 1 << 22;
+const SATURATION_TOLERANCE: f64 = 1e-3;
+
+/// How the waits for channels are found, for flows without windows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Method {
+    /// Each input is charged the holding time that it sees while backlogged
+    #[default]
+    Backlog,
+    /// Each channel is an independent polling system in discrete time. It is less accurate
+    Veselov,
+}
+
+pub struct Analysis<'a> {
+    pub scenario: &'a Scenario,
+    pub method: Method,
+    cargoes: Vec<FlowCargo>,
+    /// The traffic at every load, if all flows follow the load and none has a window.
+    scalable: Option<Open<'a>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Saturation {
+    /// The load at which the first queue grows without bound.
+    pub load: Load,
+    pub place: Place,
+}
+
+impl<'a> Analysis<'a> {
+    pub fn new(scenario: &'a Scenario, method: Method) -> Result<Analysis<'a>> {
+        let cargoes = FlowCargo::of_flows(scenario, None);
+        let mut analysis = Analysis { scenario, method, cargoes, scalable: None };
+        analysis.check_limits()?;
+        let flows = &scenario.workload.flows;
+        if !analysis.is_closed() && flows.iter().all(|flow| matches!(flow.pace, Pace::Weight(_))) {
+            analysis.scalable = Some(analysis.open(Load(1.0))?);
+        }
+        Ok(analysis)
+    }
+
+    /// Whether some flow has a window, so that the closed model is used.
+    pub fn is_closed(&self) -> bool {
+        self.scenario.workload.flows.iter().any(|flow| flow.window.is_some())
+    }
+
+    /// The equations can have solutions past `saturation`, which mean nothing and are left out.
+    pub fn at(&self, load: Load, saturation: Option<Saturation>) -> Result<Estimate> {
+        let estimate = self.solve(load)?;
+        Ok(match saturation.filter(|saturation| load >= saturation.load) {
+            Some(saturation) => estimate.saturated_at(saturation.place),
+            None => estimate,
+        })
+    }
+
+    fn solve(&self, load: Load) -> Result<Estimate> {
+        Ok(match &self.scalable {
+            Some(open) => open.estimate(&self.cargoes, load),
+            None if self.is_closed() => {
+                Closed::solve(self.scenario, &self.cargoes, load).estimate()
+            }
+            None => self.open(load)?.estimate(&self.cargoes, load),
+        })
+    }
+
+    /// Absent if no flow follows the load. It is 0 if the others saturate the network alone.
+    pub fn saturation(&self) -> Result<Option<Saturation>> {
+        if !self.scenario.workload.follows_load() {
+            return Ok(None);
+        }
+        let (place, least) = self.tightest(Load(1e-12))?;
+        if least >= 1.0 {
+            return Ok(Some(Saturation { load: Load(0.0), place }));
+        }
+        // False position, which halves the weight of an end that stays put.
+        let (mut low, mut high) = ((0.0, least - 1.0), (f64::INFINITY, 0.0));
+        let (mut load, mut place, mut was_below) = (1e-3, place, true);
+        for _ in 0..100 {
+            let (tightest, pressure) = self.tightest(Load(load))?;
+            let (excess, is_below) = (pressure.min(2.0) - 1.0, pressure < 1.0);
+            let (moved, other) =
+                if is_below { (&mut low, &mut high) } else { (&mut high, &mut low) };
+            *moved = (load, excess);
+            other.1 *=
+                if std::mem::replace(&mut was_below, is_below) == is_below { 0.5 } else { 1.0 };
+            place = if is_below { tightest } else { place };
+            if excess.abs() < SATURATION_TOLERANCE / 10.0
+                || high.0 - low.0 < SATURATION_TOLERANCE * low.0
+            {
+                break;
+            }
+            load = match high.0.is_finite() {
+                true => low.0 + (high.0 - low.0) * low.1 / (low.1 - high.1),
+                false => load * ((1.0 - least) / (pressure - least).max(1e-3 * (1.0 - least))),
+            };
+        }
+        Ok(Some(Saturation { load: Load(load), place }))
+    }
+
+    fn open(&self, load: Load) -> Result<Open<'a>> {
+        Open::new(self.scenario, &self.cargoes, self.method, load)
+    }
+
+    fn tightest(&self, load: Load) -> Result<(Place, f64)> {
+        Ok(match &self.scalable {
+            Some(open) => open.tightest(&self.cargoes, load),
+            None if self.is_closed() => {
+                Closed::solve(self.scenario, &self.cargoes, load).tightest()
+            }
+            None => self.open(load)?.tightest(&self.cargoes, load),
+        })
+    }
+
+    fn check_limits(&self) -> Result<()> {
+        let Scenario { network, workload, .. } = self.scenario;
+        let (ends, most) = match self.is_closed() {
+            true => (workload.ranks(), MOST_WINDOWED_PAIRS),
+            false => (workload.ranks().min(network.host_count()), MOST_PAIRS),
+        };
+        let spreading = workload.flows.iter().filter(|flow| flow.to.spread > 0.0).count();
+        let listed: usize = workload.flows.iter().map(|flow| flow.to.targets.len()).sum();
+        let pairs = spreading.min(ends as usize) * ends as usize + listed;
+        let turns =
+            network.channel_ids().map(|channel| network.scan_length(channel) as usize).sum();
+        for (count, most, what) in
+            [(pairs, most, "pairs of ends"), (turns, MOST_TURNS, "turns at switches")]
+        {
+            if count > most {
+                let problem =
+                    format!("the traffic has {count} {what}, and the analysis takes {most}");
+                return Err(Error::new(problem, "use `wormcal simulate`, or fewer hosts"));
+            }
+        }
+        if self.is_closed() && self.method == Method::Veselov {
+            return Err(Error::new(
+                "Veselov's method has no windows",
+                "drop --method, or the windows",
+            ));
+        }
+        let is_instant = |cargo: &FlowCargo| {
+            cargo.blend(|c| moments::Moments::fixed(c.mean_unhindered())).mean <= 0.0
+        };
+        if workload
+            .flows
+            .iter()
+            .zip(&self.cargoes)
+            .any(|(f, cargo)| f.pace == Pace::Greedy && is_instant(cargo))
+        {
+            return Err(Error::new(
+                "these messages take no time, so a window gives them no rate",
+                "give a larger --size",
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,128 @@
+//! `analyze` against queueing theory, an independent simulator's results, and our simulator.
+
+use serde_json::Value;
+
+use crate::simulate_reference::{cell, number, reference_flags, rows, simulate};
+use crate::support::{assert_close, error, stdout, wormcal};
+
+fn checked(arguments: &str) -> Value {
+    let text = stdout(&mut wormcal(&format!("analyze {arguments} --format json")));
+    serde_json::from_str(&text).unwrap()
+}
+
+pub fn analyze(arguments: &str) -> Value {
+    checked(&format!("{arguments} --check never"))
+}
+
+const ONE_SENDER: &str = "ideal --topology crossbar:2 --traffic incast";
+
+#[test]
+fn both_methods_solve_a_single_server_queue() {
+    for method in ["backlog", "veselov"] {
+        for (size, cv2) in [("1000", 0.0), ("exp:1000", 1.0), ("mix:200@0.8,4200@0.2", 2.56)] {
+            let result =
+                analyze(&format!("{ONE_SENDER} --size {size} --load 0.7 --method {method}"));
+            let wait = 0.7 * (1.0 + cv2) / 0.6;
+            assert_close(size, number(&result, "source_queue_us"), wait, 0.01);
+            assert_close(size, number(&result, "saturation_load"), 1.0, 0.002);
+        }
+        let result = analyze(&format!("{ONE_SENDER} --size exp:1000 --load 0.5 --method {method}"));
+        for (key, share) in [("p50_us", 0.5f64), ("p90_us", 0.9), ("p99_us", 0.99)] {
+            assert_close(key, number(&result, key), -2.0 * (1.0 - share).ln(), 0.03);
+        }
+        // D/M/1: σ = 0.20319 solves σ = exp(−2 (1 − σ)).
+        let result =
+            analyze(&format!("{ONE_SENDER} --size exp:1000 --spacing 2us --method {method}"));
+        assert_close(method, number(&result, "mean_delay_us"), 1.0 / (1.0 - 0.20319), 0.02);
+    }
+}
+
+#[test]
+fn merging_flows_of_two_sizes_wait_as_in_one_queue() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("two.toml");
+    let flow = |from, size| format!("[[flow]]\nfrom = '{from}'\nto = '0'\nsize = {size}\n");
+    let head = "topology = 'crossbar:3'\narbitration = 'fifo'\nload = 0.2\n";
+    std::fs::write(&path, format!("{head}{}{}", flow(1, 1000), flow(2, 2000))).unwrap();
+    let result = analyze(&format!("ideal --scenario {}", path.display()));
+    // Rates of 0.2 and 0.1 with times of 1 and 2: Pollaczek and Khinchine give a wait of 0.5.
+    assert_close("delay", number(&result, "mean_delay_us"), 4.0 / 3.0 + 0.5, 0.03);
+    assert_close("transfer", number(&result["flows"][1], "transfer_us"), 2.0, 1e-6);
+    assert_close("saturation", number(&result, "saturation_load"), 0.5, 0.005);
+}
+
+#[test]
+fn the_reference_rows_are_met() {
+    let folder = tempfile::tempdir().unwrap();
+    for row in rows("reference/wormhole.csv") {
+        let flags = reference_flags(&row, folder.path());
+        let result = analyze(&format!("ideal {flags}"));
+        let (got, expected) = (number(&result, "mean_delay_us"), cell(&row, "mean_delay"));
+        println!("{:+.1}%  {flags}", 100.0 * (got / expected - 1.0));
+        // The analysis alone cannot see a rhythm, so there the default check has to.
+        let has_rhythm = result["doubts"].as_str().is_some_and(|doubts| doubts.contains("rhythm"));
+        let got = if has_rhythm {
+            number(&checked(&format!("ideal {flags}")), "mean_delay_us")
+        } else {
+            got
+        };
+        let is_trusted = has_rhythm || result["doubts"].is_null();
+        assert_close(&flags, got, expected, if is_trusted { 0.07 } else { 0.15 });
+    }
+}
+
+#[test]
+fn hosts_packets_and_buffers_agree_with_the_simulator() {
+    for flags in [
+        "myrinet-2000 --topology fattree:4x4x4 --size 4096 --load 0.2",
+        "myrinet-2000 --topology crossbar:8 --size 32KiB --load 0.2",
+        "myrinet-2000 --topology crossbar:8 --size 32KiB --load 0.2 --queueing per-connection",
+        "ideal --topology mesh:4x4 --buffer 1000 --load 0.2",
+        "ideal --topology crossbar:4 --slow h0 s0 2 --load 0.15",
+    ] {
+        let (ours, theirs) = (analyze(flags), simulate(&format!("{flags} --packets 2e5")));
+        assert_close(flags, number(&ours, "mean_delay_us"), number(&theirs, "mean_delay_us"), 0.1);
+    }
+}
+
+#[test]
+fn past_saturation_it_names_the_channel() {
+    let flags = "ideal --topology crossbar:5 --traffic incast --load 0.3";
+    let result = checked(flags);
+    assert_eq!((&result["state"], &result["mean_delay_us"]), (&"overloaded".into(), &Value::Null));
+    assert_eq!(result["bottleneck"], "channel s0 > h0");
+    assert_close("saturation", number(&result, "saturation_load"), 0.25, 0.002);
+}
+
+#[test]
+fn a_rhythm_is_found_by_simulation_and_light_load_needs_none() {
+    let result =
+        checked("ideal --topology mesh:4x4 --traffic complement --load 0.42 --packets 1e5");
+    assert_eq!(result["origin"], "simulation");
+    assert_eq!(result["mean_delay_us"], result["check_us"]);
+    let result = checked("ideal --topology crossbar:8 --load 0.2");
+    assert_eq!((&result["origin"], &result["check_us"]), (&"analysis".into(), &Value::Null));
+}
+
+#[test]
+fn verify_passes_poisson_flows_and_fails_bursts_that_the_analysis_misses() {
+    let folder = tempfile::tempdir().unwrap();
+    let flags = "verify ideal --topology crossbar:8 --size exp:1000 --load 0.1,0.4 --packets 2e5";
+    let table = stdout(&mut wormcal(&format!("{flags} --out {}", folder.path().display())));
+    assert_eq!(table.lines().count(), 3);
+    assert!(folder.path().join("delay.png").exists());
+    wormcal("verify ideal --topology crossbar:4 --traffic incast --spacing gamma:1,2 --load 0.1")
+        .assert()
+        .code(1);
+}
+
+#[test]
+fn what_cannot_be_analysed_is_refused() {
+    for (flags, remedy) in [
+        ("--topology fattree:512x32x32", "wormcal simulate"),
+        ("--topology crossbar:4 --window 2 --method veselov", "drop --method"),
+        ("--topology crossbar:4 --window 2 --size 0", "larger --size"),
+    ] {
+        assert!(error(&mut wormcal(&format!("analyze ideal {flags}"))).contains(remedy), "{flags}");
+    }
+}

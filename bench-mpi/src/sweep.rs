@@ -190,9 +190,13 @@ impl Tally {
     fn next_messages(&self, task: &Task, pace: &Pace) -> u32 {
         let period = task.period();
         if let Stop::AfterMessages(count) = pace.stop {
+            // A fan has all its messages outstanding at once.
+            let is_fan = matches!(task.experiment, Experiment::FanIn | Experiment::FanOut);
+            let most = if is_fan { (pace.sample_messages / task.peers()).max(1) } else { u32::MAX };
             return count
                 .div_ceil(SAMPLES_OF_A_COUNT)
                 .min(count - self.messages)
+                .min(most)
                 .next_multiple_of(period);
         }
         // A sliding stream takes some windows to find its rhythm.

@@ -23,7 +23,8 @@ const WORMCAL: &str = env!("CARGO_BIN_EXE_wormcal");
 fn main() {
     let asked: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let sections: [(&str, fn() -> Option<Table>); 4] = [
+    type Section = fn() -> Option<Table>;
+    let sections: [(&str, Section); 4] = [
         ("osu", measuring::osu),
         ("calibrate", measuring::calibrate),
         ("pycewise", fitting::pycewise),

@@ -246,7 +246,10 @@ fn check_family(noise: f64, tolerance: f64) {
             "{name}"
         );
     }
-    assert!(2 * fitted.len() >= all.len());
+    assert!(
+        2 * fitted.len()
+            >= all.iter().filter(|finding| !finding.name.starts_with("latency")).count()
+    );
     // One switch cannot show its hop apart from the latency, and two hosts show no switch at all.
     assert!(!fitted.iter().any(|finding| finding.name.starts_with("latency")));
     for trial in trials.iter().filter(|trial| trial.hosts == 2) {

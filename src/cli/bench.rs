@@ -134,6 +134,7 @@ fn summarize(class: &str, points: &[Point], rows: Vec<Row>) -> Table {
         "p95_us",
         "samples",
         "bandwidth_mb_s",
+        "class",
     ];
     let by_point = rows.into_iter().into_group_map_by(|row| row.point);
     let row = |p: &Point| {
@@ -160,7 +161,8 @@ fn summarize(class: &str, points: &[Point], rows: Vec<Row>) -> Table {
             min,
             p95,
             count,
-            bandwidth
+            bandwidth,
+            class
         ])
     };
     Table::new(&columns, points.iter().filter_map(row))

@@ -59,7 +59,9 @@ fn smpirun_reproduces_the_prediction() {
     fs::write(folder.path().join("hosts"), "node0\nnode1\n").unwrap();
     let shapes =
         ["three_protocols.toml", "sawtooth.toml", "overlap.toml", "ranges.toml"].map(fixture);
-    for source in shapes.into_iter().chain(["ideal".into(), "myrinet-2000".into()]) {
+    for source in
+        shapes.into_iter().chain(["ideal", "myrinet-2000", "calibration.toml"].map(Into::into))
+    {
         let export = wormcal("export --to simgrid").arg(&source).output().unwrap();
         let (platform, advice) =
             (String::from_utf8(export.stdout).unwrap(), String::from_utf8(export.stderr).unwrap());

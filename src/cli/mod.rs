@@ -12,6 +12,7 @@ mod export;
 mod fit;
 mod import;
 mod launch;
+mod place;
 mod points;
 mod predict;
 mod progress;
@@ -19,6 +20,7 @@ mod results;
 mod simulate;
 mod simulate_plots;
 mod simulate_tables;
+mod trace;
 mod verify;
 
 use std::process::ExitCode;
@@ -48,6 +50,8 @@ enum Command {
     Predict(predict::Args),
     Simulate(Box<simulate::Args>),
     Analyze(Box<analyze::Args>),
+    Trace(trace::Args),
+    Place(Box<place::Args>),
 }
 
 /// Exits with 0 on success, 1 when a check fails, and 2 on an error.
@@ -64,6 +68,8 @@ pub fn main() -> ExitCode {
         Command::Predict(args) => predict::run(args),
         Command::Simulate(args) => simulate::run(*args),
         Command::Analyze(args) => analyze::run(*args),
+        Command::Trace(args) => trace::run(args),
+        Command::Place(args) => place::run(*args),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error}");

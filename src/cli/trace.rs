@@ -1,0 +1,10 @@
+use std::process::ExitCode;
+
+use crate::{Error, Result};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> Result<ExitCode> {
+    Err(Error::new("trace is not built yet", "use another command"))
+}

@@ -47,12 +47,47 @@ impl Error {
 
     /// A TOML error, with the line it refers to.
     pub fn toml(error: &toml::de::Error, text: &str, remedy: impl fmt::Display) -> Error {
-        let located = Error::new(error.message().trim_end(), remedy);
-        match error.span() {
-            Some(span) => located.at_offset(text, span.start),
-            None => located,
-        }
+        let problem =
+            ["u64", "u32"].iter().fold(error.message().trim_end().to_owned(), |problem, kind| {
+                problem.replace(&format!("expected {kind}"), "expected a whole number, 0 or more")
+            });
+        let Some(span) = error.span() else { return Error::new(problem, remedy) };
+        let error = match editors_mark(text, span.start) {
+            Some((cause, cure)) => Error::new(cause, cure),
+            None => Error::new(problem, remedy),
+        };
+        error.at_offset(text, span.start)
     }
+}
+
+/// What an editor or a web page left on the line at `offset` that looks right and is not TOML.
+fn editors_mark(text: &str, offset: usize) -> Option<(String, &'static str)> {
+    let (before, after) = text.split_at_checked(offset)?;
+    let line = text[before.rfind('\n').map_or(0, |end| end + 1)
+        ..offset + after.find('\n').unwrap_or(after.len())]
+        .trim_end_matches('\r');
+    if line.contains('\r') {
+        return Some((
+            "its lines end with a carriage return alone".into(),
+            "save it with Unix or Windows line endings",
+        ));
+    }
+    // Comments and quoted text may hold anything.
+    let mut bare = line.split('"').step_by(2).flat_map(str::chars).take_while(|&c| c != '#');
+    bare.find_map(|c| {
+        let (name, cure) = match c {
+            '\u{a0}' | '\u{202f}' => ("a no-break space", "type a plain space in its place"),
+            '\u{200b}' | '\u{feff}' => ("an invisible character", "type the line again"),
+            '“' | '”' | '‘' | '’' => {
+                ("a curly quote", "type a straight quote in its place")
+            }
+            c if c.is_whitespace() && !c.is_ascii() => {
+                ("an unusual space", "type a plain space in its place")
+            }
+            _ => return None,
+        };
+        Some((format!("the line holds {name} (U+{:04X})", u32::from(c)), cure))
+    })
 }
 
 impl fmt::Display for Error {

@@ -19,6 +19,10 @@ use crate::{Bytes, Error, Result};
 /// The version of the file format.
 pub const VERSION: u32 = 1;
 
+/// The key in `[run]` that says why the measurements cannot be trusted.
+pub(crate) const UNRELIABLE: &str = "unreliable";
+
+/// The costs that a class or a regime states.
 pub type CostTable = BTreeMap<Term, Parameter<Cost>>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -105,6 +109,11 @@ impl Default for Class {
 }
 
 impl Calibration {
+    /// Why the measurements behind it cannot be trusted, if they cannot.
+    pub fn doubt(&self) -> Option<&str> {
+        self.run.get(UNRELIABLE).map(String::as_str)
+    }
+
     /// The class of that name, or the default one.
     pub fn class(&self, name: Option<&str>) -> Result<&Class> {
         let wanted = |class: &&Class| name.is_none_or(|name| class.name.eq_ignore_ascii_case(name));

@@ -57,6 +57,21 @@ impl<T> Parameter<T> {
         Parameter { note: Some(note.into()), ..self }
     }
 
+    /// Makes it a given value if it has one that its standing or its range rules out.
+    pub(super) fn accept_edit(&mut self, exceeds: impl Fn(&T, &T) -> bool) {
+        let Some(value) = &self.value else { return };
+        let range = self.low.as_ref().zip(self.high.as_ref());
+        if self.standing == Standing::NotIdentifiable
+            || range.is_some_and(|(low, high)| exceeds(low, value) || exceeds(value, high))
+        {
+            *self = Parameter {
+                value: self.value.take(),
+                standing: Standing::Given,
+                ..Parameter::default()
+            };
+        }
+    }
+
     /// Whether the file says nothing about it.
     pub fn is_absent(&self) -> bool {
         self.value.is_none() && self.high.is_none() && self.note.is_none()

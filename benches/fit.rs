@@ -6,7 +6,7 @@ use std::path::Path;
 use criterion::{Criterion, criterion_group, criterion_main};
 use wormcal::calibration::Calibration;
 use wormcal::fit::{Pins, fit};
-use wormcal::measure::{self, Session, Settings};
+use wormcal::measure::{self, Settings};
 use wormcal::measurements::{Ack, Point, Row, Series};
 use wormcal::simulated::Simulated;
 use wormcal::{Bytes, Time, verify};
@@ -37,13 +37,7 @@ fn benchmarks(criterion: &mut Criterion) {
     };
     let settings =
         Settings { budget: Time::from_ms(10_000), max_size: Bytes::kib(128), pins: pins.clone() };
-    let run = simulated.run(|conductor| {
-        let mut recorder = ();
-        let mut session = Session::new(conductor, &mut recorder, 1, false);
-        measure::calibrate(&mut session, &settings).unwrap();
-        session.into_series()
-    });
-    let run = run.unwrap();
+    let run = simulated.run(|conductor| measure::series(conductor, &settings, 1).unwrap()).unwrap();
     criterion.bench_function("fit/a run on eight hosts", |bench| bench.iter(|| fit(&run, &pins)));
 
     let point = Point::stream(Bytes::kib(64), 16, Ack::Each);

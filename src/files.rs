@@ -49,6 +49,10 @@ pub fn replace_with(
         // A plain create honours the umask, where a temporary file would be private.
         let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
         fill(&mut file)?;
+        // A network file system may report a full disk only now, while the old file is still there.
+        if path.exists() {
+            file.as_file().sync_data()?;
+        }
         file.persist(path).map_err(|failed| failed.error)
     };
     write().map(drop).map_err(|error| write_error(path, error))

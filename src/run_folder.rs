@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,14 @@ pub const PLOTS: &str = "plots";
 const NOTES: &str = "run.toml";
 const NOTES_VERSION: u32 = 1;
 const LOCK: &str = ".lock";
+/// What must not outlive the measurements that it was made from.
+const DERIVED: [&str; 2] = [calibration::FILE_NAME, REPORT];
 const RESULTS: [&str; 4] = [measurements::FILE_NAME, calibration::FILE_NAME, REPORT, NOTES];
+
+const CUT_SHORT: &str =
+    "The run had not finished, so some points have few samples or none. Run it again to the end.";
+const DISTURBED: &str =
+    "Do not rely on these numbers: they include time that ranks spent waiting for a processor.";
 
 /// What a fit needs to know besides the timings. It is written before measuring begins, so that a
 /// run that was cut short can still be fitted with it.
@@ -36,6 +44,20 @@ struct StoredNotes {
 }
 
 impl Notes {
+    /// Why the measurements cannot be trusted, if they cannot.
+    pub fn doubt(&self) -> Option<String> {
+        self.run.get(calibration::UNRELIABLE).cloned()
+    }
+
+    /// The same notes, with this reason not to trust the measurements.
+    pub fn doubting(mut self, reason: Option<String>) -> Notes {
+        if let Some(reason) = reason {
+            self.run.insert(calibration::UNRELIABLE.into(), reason);
+            self.warnings.insert(0, DISTURBED.into());
+        }
+        self
+    }
+
     /// The notes of the run that this folder or measurement file belongs to, if it is one of ours.
     pub fn beside(path: &Path) -> Result<Notes> {
         let is_ours = path.file_name().is_some_and(|name| name == measurements::FILE_NAME);
@@ -58,26 +80,22 @@ impl Notes {
 pub struct RunFolder {
     path: PathBuf,
     _lock: File,
-    /// Where measurements go until they replace those of an earlier run.
-    pending: Option<PathBuf>,
+    /// Whether it held a result when it was claimed.
+    has_result: bool,
+    /// Whether claiming it made it.
+    is_new: bool,
 }
 
 impl RunFolder {
     /// Makes `runs/<date-time>`, or takes `out`. A result there is replaced only with `force`.
     pub fn claim(out: Option<&Path>, force: bool) -> Result<RunFolder> {
+        let is_new = !out.is_some_and(Path::exists);
         let path = out.map_or_else(fresh_path, |out| Ok(out.to_owned()))?;
-        let open = || fs::create_dir_all(&path).and_then(|()| File::create(path.join(LOCK)));
-        let lock = open().map_err(|error| files::write_error(&path, error))?;
-        // Some cluster file systems have no locks; the check for results below still guards those.
-        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            return Err(Error::new(
-                "another run is writing there",
-                "wait for it, or give another --out",
-            )
-            .in_file(path.display()));
-        }
-        let folder = RunFolder { path, _lock: lock, pending: None };
-        match RESULTS.iter().map(|name| folder.join(name)).find(|result| result.exists()) {
+        let lock = lock(&path).map_err(|error| files::write_error(&path, error))?;
+        let Some(lock) = lock else { return Err(in_use(&path)) };
+        let result = RESULTS.iter().map(|name| path.join(name)).find(|result| result.exists());
+        let folder = RunFolder { path, _lock: lock, has_result: result.is_some(), is_new };
+        match result {
             Some(result) if !force => Err(Error::new(
                 "a result is already there",
                 "give another --out, or --force to replace it",
@@ -97,40 +115,61 @@ impl RunFolder {
 
     /// Opens the file that measurements are appended to. An earlier result stays whole until
     /// [`finish_recording`](Self::finish_recording): the new run grows in a folder inside it.
-    pub fn start_recording(&mut self, notes: &Notes) -> Result<Recording> {
-        if RESULTS.iter().any(|name| self.join(name).exists()) {
-            self.pending = Some(numbered(&self.join("unfinished"))?);
-        }
-        let folder = self.pending.as_ref().unwrap_or(&self.path);
-        write_notes(folder, notes)?;
+    pub(crate) fn start_recording(&self, notes: &Notes) -> Result<Recording> {
+        let folder =
+            if self.has_result { numbered(&self.join("unfinished"))? } else { self.path.clone() };
         let path = folder.join(measurements::FILE_NAME);
-        let open = || {
-            File::create_new(&path)
-                .and_then(|mut file| measurements::write_header(&mut file).map(|()| file))
-        };
-        Ok(Recording { file: open().map_err(|error| files::write_error(&path, error))?, path })
+        // Where the file system has no locks, this is what keeps two runs apart.
+        let mut file = File::create_new(&path).map_err(|error| match error.kind() {
+            ErrorKind::AlreadyExists => in_use(&folder),
+            _ => files::write_error(&path, error),
+        })?;
+        let mut notes = notes.clone();
+        notes.warnings.insert(0, CUT_SHORT.into());
+        let started = measurements::write_header(&mut file)
+            .map_err(|error| files::write_error(&path, error))
+            .and_then(|()| write_notes(&folder, &notes));
+        if started.is_err() {
+            // Nothing was measured, so the next run should not need --force.
+            let _ = fs::remove_file(&path);
+        }
+        started.map(|()| Recording { file, folder, notes })
     }
 
-    pub fn finish_recording(&mut self) -> Result<()> {
-        let Some(pending) = self.pending.take() else { return Ok(()) };
+    /// Marks the run as complete with these notes, and lets it replace any earlier one.
+    pub(crate) fn finish_recording(&self, recording: Recording, notes: &Notes) -> Result<()> {
+        // A network file system may report a full disk only now.
+        recording.file.sync_data().map_err(|error| recording.failed(error))?;
+        write_notes(&recording.folder, notes)?;
+        if recording.folder == self.path {
+            return Ok(());
+        }
+        self.remove(&DERIVED)?;
         let replace = || {
-            // What was derived from the old measurements must not outlive them.
-            [calibration::FILE_NAME, REPORT]
-                .iter()
-                .try_for_each(|name| remove_if_present(&self.join(name)))?;
             [NOTES, measurements::FILE_NAME]
                 .iter()
-                .try_for_each(|name| fs::rename(pending.join(name), self.join(name)))?;
-            fs::remove_dir(&pending)
+                .try_for_each(|name| fs::rename(recording.folder.join(name), self.join(name)))?;
+            fs::remove_dir(&recording.folder)
         };
         replace().map_err(|error| files::write_error(&self.path, error))
+    }
+
+    /// Removes those of these files that are there.
+    pub(crate) fn remove(&self, names: &[&str]) -> Result<()> {
+        names.iter().map(|name| self.join(name)).try_for_each(|path| match fs::remove_file(&path) {
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                Err(files::write_error(&path, error))
+            }
+            _ => Ok(()),
+        })
     }
 
     /// Stores measurements that were taken elsewhere.
     pub fn store(&self, series: &[Series]) -> Result<()> {
         files::replace_with(&self.join(measurements::FILE_NAME), |out| {
             measurements::write_csv(series, out)
-        })
+        })?;
+        self.remove(&DERIVED)
     }
 
     pub fn write_notes(&self, notes: &Notes) -> Result<()> {
@@ -149,20 +188,58 @@ impl Drop for RunFolder {
     fn drop(&mut self) {
         // Both are tidying only. The folder goes only if it is empty, as after a refused fit.
         let _ = fs::remove_file(self.join(LOCK));
-        let _ = fs::remove_dir(&self.path);
+        if self.is_new {
+            let _ = fs::remove_dir(&self.path);
+        }
     }
 }
 
-pub struct Recording {
+/// The lock on a folder, or `None` if another process has it.
+fn lock(folder: &Path) -> io::Result<Option<File>> {
+    fs::create_dir_all(folder)?;
+    let path = folder.join(LOCK);
+    loop {
+        let file = File::create(&path)?;
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            // Some cluster file systems have no locks.
+            Err(TryLockError::Error(_)) => return Ok(Some(file)),
+            // The last owner removes the file as it leaves, and a lock on that one guards nothing.
+            Ok(()) if file.metadata()?.nlink() == 0 => {}
+            Ok(()) => return Ok(Some(file)),
+        }
+    }
+}
+
+fn in_use(folder: &Path) -> Error {
+    Error::new("another run is writing there", "wait for it, or give another --out")
+        .in_file(folder.display())
+}
+
+/// A run in progress. Whenever it stops, its folder can be fitted and says that it had not finished.
+pub(crate) struct Recording {
     file: File,
-    path: PathBuf,
+    folder: PathBuf,
+    notes: Notes,
 }
 
 impl Recording {
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     /// The file has no buffer, so a killed run loses at most the row being written.
     pub fn append(&mut self, series: &Series) -> Result<()> {
-        measurements::write_rows(series, &mut self.file)
-            .map_err(|error| files::write_error(&self.path, error))
+        measurements::write_rows(series, &mut self.file).map_err(|error| self.failed(error))
+    }
+
+    /// Stores the reason not to trust the measurements so far, or that there is none any more.
+    pub fn doubt(&self, reason: Option<String>) -> Result<()> {
+        write_notes(&self.folder, &self.notes.clone().doubting(reason))
+    }
+
+    fn failed(&self, error: io::Error) -> Error {
+        files::write_error(&self.folder.join(measurements::FILE_NAME), error)
     }
 }
 
@@ -171,11 +248,6 @@ fn write_notes(folder: &Path, notes: &Notes) -> Result<()> {
         toml::to_string_pretty(&StoredNotes { version: NOTES_VERSION, notes: notes.clone() })
             .expect("notes are text");
     files::replace(&folder.join(NOTES), text.as_bytes())
-}
-
-fn remove_if_present(path: &Path) -> io::Result<()> {
-    fs::remove_file(path)
-        .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
 fn fresh_path() -> Result<PathBuf> {

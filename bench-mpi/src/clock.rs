@@ -1,10 +1,14 @@
 //! Reading the time, and letting it pass.
 
+use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::time::{Duration, Instant};
 
 use crate::Time;
 
+/// Real or simulated time, as one rank sees it.
 pub trait Clock {
+    /// The time since an arbitrary start.
     fn now(&self) -> Time;
 
     /// The least step between two readings, which is also what one reading costs.
@@ -23,21 +27,29 @@ pub trait Clock {
         }
     }
 
+    /// How long this rank has so far been ready to run while something else had its processor.
+    fn waited(&self) -> Time {
+        Time::ZERO
+    }
+
     /// Whether an idle rank should give its processor away. In simulated time it need not.
     fn is_real(&self) -> bool {
         true
     }
 }
 
-/// The operating system's monotonic clock.
+/// The operating system's monotonic clock, for the thread that made it.
 pub struct SystemClock {
     origin: Instant,
     resolution: Time,
+    /// Linux's account of this thread: nanoseconds running, nanoseconds waiting to run, and turns.
+    schedule: Option<File>,
 }
 
 impl Default for SystemClock {
     fn default() -> SystemClock {
-        let mut clock = SystemClock { origin: Instant::now(), resolution: Time::ZERO };
+        let schedule = File::open("/proc/thread-self/schedstat").ok();
+        let mut clock = SystemClock { origin: Instant::now(), resolution: Time::ZERO, schedule };
         let mut steps: Vec<Time> = (0..101)
             .map(|_| {
                 let start = clock.now();
@@ -57,6 +69,15 @@ impl Clock for SystemClock {
 
     fn resolution(&self) -> Time {
         self.resolution
+    }
+
+    fn waited(&self) -> Time {
+        let read = |file: &File| {
+            let mut line = [0; 64];
+            let length = file.read_at(&mut line, 0).ok()?;
+            str::from_utf8(&line[..length]).ok()?.split(' ').nth(1)?.parse().ok()
+        };
+        self.schedule.as_ref().and_then(read).map_or(Time::ZERO, Time::from_ns)
     }
 }
 

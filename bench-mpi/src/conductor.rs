@@ -76,6 +76,7 @@ impl Conductor<'_> {
                 let report: Outcome = postcard::from_bytes(&self.net.hear_patiently(rank)?)?;
                 outcome.elapsed += report.elapsed;
                 outcome.delayed += report.delayed;
+                outcome.waited += report.waited;
                 outcome.corrupt += report.corrupt;
                 outcome.arrivals.extend(report.arrivals);
             }

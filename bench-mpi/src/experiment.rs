@@ -56,7 +56,11 @@ pub struct Outcome {
     pub elapsed: Time,
     /// The sum of the delays achieved.
     pub delayed: Time,
+    /// How long the ranks had to wait for a processor, warm-up included.
+    pub waited: Time,
+    /// How many messages of a checked trial had the wrong contents.
     pub corrupt: u32,
+    /// Those of a race, in order.
     pub arrivals: Vec<Arrival>,
 }
 

@@ -18,6 +18,7 @@ pub fn run(net: &mut dyn Transport, trial: &Trial) -> Result<Outcome> {
     let place = task.ranks.iter().position(|&rank| rank == net.rank()).expect("it takes part");
     let (first, others) = (place == 0, &task.ranks[1..]);
     let peer = if first { others[0] } else { task.ranks[0] };
+    let waited_before = net.clock().waited();
     let mut me = Player { net, peer, size: task.size, outcome: Outcome::default() };
 
     match (&task.experiment, first) {
@@ -61,7 +62,8 @@ pub fn run(net: &mut dyn Transport, trial: &Trial) -> Result<Outcome> {
         (Experiment::Race { .. }, true) => me.gather(others, messages, true)?,
         (Experiment::Race { starts }, false) => me.send_when_told(starts[place - 1], messages)?,
     }
-    Ok(Outcome { corrupt: me.net.corrupt_messages(), ..me.outcome })
+    let waited = me.net.clock().waited() - waited_before;
+    Ok(Outcome { waited, corrupt: me.net.corrupt_messages(), ..me.outcome })
 }
 
 struct Player<'a> {

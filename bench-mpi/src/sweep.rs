@@ -16,12 +16,20 @@ const LONGEST_STRIDE: usize = 6;
 const COLD_SIZE: Bytes = Bytes::kib(256);
 const COLD_TIME: Time = Time::from_ms(4);
 const COLD_PASSES: u32 = 3;
+/// A sample is disturbed if its ranks waited for a processor for over this share of its time.
+const TOLERATED_WAIT: f64 = 0.1;
 
+/// How a sweep spends its time.
 pub struct Pace {
+    /// When a task has had enough.
     pub stop: Stop,
+    /// The time that the sweep plans with.
     pub budget: Time,
+    /// After this reading of the clock no sample but the first starts, even in the middle of a round.
+    pub deadline: Time,
     /// Every task is sampled this often, whatever the budget.
     pub fewest_rounds: u32,
+    /// No task is sampled more often.
     pub most_rounds: u32,
     /// How long one sample should take. Short ones keep an interruption from spoiling many messages.
     pub sample_time: Time,
@@ -29,9 +37,11 @@ pub struct Pace {
     pub sample_messages: u32,
     /// Follow each sample with an untimed one whose payloads are checked.
     pub check: bool,
+    /// Fixes the order of the tasks.
     pub seed: u64,
 }
 
+/// When a task has been sampled enough.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stop {
     /// Each task stops once it has settled or has used its share of the budget.
@@ -43,13 +53,19 @@ pub enum Stop {
     AfterMessages(u32),
 }
 
+/// The timing of one trial.
 #[derive(Clone, Copy, Debug)]
 pub struct Sample {
     /// Index into the tasks.
     pub task: usize,
+    /// The pass over the tasks, from 0.
     pub round: u32,
+    /// The time per message, or one way.
     pub time_us: f64,
+    /// The delay achieved before each message.
     pub delay_us: f64,
+    /// A rank had to wait for a processor, so the time may be too long.
+    pub disturbed: bool,
     /// An estimate of how much of the sweep is done, from 0 to 1.
     pub progress: f64,
 }
@@ -90,13 +106,24 @@ pub fn sweep<E: From<Error>>(
             .iter()
             .filter(|&&task| !thins || (task + round as usize).is_multiple_of(strides[task]))
         {
-            let (time_us, delay_us) = tallies[task].sample(conductor, &tasks[task], pace)?;
+            let (time_us, delay_us, disturbed) =
+                tallies[task].sample(conductor, &tasks[task], pace)?;
             let progress = match pace.stop {
                 Stop::AfterMessages(_) => f64::from(round) / f64::from(SAMPLES_OF_A_COUNT),
                 _ => ((conductor.clock().now() - start) / pace.budget)
                     .max(f64::from(round) / f64::from(pace.most_rounds)),
             };
-            record(Sample { task, round, time_us, delay_us, progress: progress.min(1.0) })?;
+            record(Sample {
+                task,
+                round,
+                time_us,
+                delay_us,
+                disturbed,
+                progress: progress.min(1.0),
+            })?;
+            if conductor.clock().now() > pace.deadline {
+                return Ok(());
+            }
         }
 
         let now = conductor.clock().now();
@@ -144,7 +171,7 @@ impl Tally {
         conductor: &mut Conductor,
         task: &Task,
         pace: &Pace,
-    ) -> crate::Result<(f64, f64)> {
+    ) -> crate::Result<(f64, f64, bool)> {
         let start = conductor.clock().now();
         let is_first = self.period_time.is_none();
         let (mut trial, mut outcome) = self.attempt(conductor, task, pace)?;
@@ -160,7 +187,7 @@ impl Tally {
             conductor.run(&Trial { checked: true, ..trial })?;
         }
         self.spent += conductor.clock().now() - start;
-        Ok((time_us, delay_us))
+        Ok((time_us, delay_us, outcome.waited > outcome.elapsed * TOLERATED_WAIT))
     }
 
     fn attempt(

@@ -1,11 +1,12 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use bench_mpi::{Conductor, launcher};
 
+use super::interrupt::Rescue;
 use super::launch::{MeasureArg, alone};
 use super::points::LARGEST_MESSAGE;
-use super::progress::Console;
+use super::progress::{Console, point_to};
 use super::results::{ResultsArg, invocation};
 use crate::calibration::Calibration;
 use crate::fit::{self, Pins};
@@ -97,28 +98,46 @@ pub fn run(args: Args) -> Result<ExitCode> {
             Some(simulated.run(|conductor| measure(conductor, &args, pins))??)
         }
     };
-    let Some((series, notes, folder)) = measured else { return Ok(ExitCode::SUCCESS) };
+    let Some(Measured { series, notes, folder, rescue }) = measured else {
+        return Ok(ExitCode::SUCCESS);
+    };
     eprintln!("fitting");
-    args.results.publish(fit::fit(&series, &Pins::parse(&notes.pins)?)?, notes, &folder)
+    let status =
+        args.results.publish(fit::fit(&series, &Pins::parse(&notes.pins)?)?, notes, &folder)?;
+    rescue.dismiss();
+    Ok(status)
 }
 
-fn measure(
-    conductor: &mut Conductor,
-    args: &Args,
-    pins: Vec<String>,
-) -> Result<(Vec<Series>, Notes, RunFolder)> {
-    let mut folder = args.results.claim()?;
+struct Measured {
+    series: Vec<Series>,
+    notes: Notes,
+    folder: RunFolder,
+    rescue: Rescue,
+}
+
+fn measure(conductor: &mut Conductor, args: &Args, pins: Vec<String>) -> Result<Measured> {
+    let folder = args.results.claim()?;
     let settings =
         Settings { budget: args.budget, max_size: args.max_size, pins: Pins::parse(&pins)? };
     let (mut run, warnings) =
         provenance(conductor, &measure::default_route(conductor), args.measure.seed);
     run.extend(invocation());
-    let notes = Notes { pins, warnings, run };
-    let mut console = Console::new(Some(folder.start_recording(&notes)?));
+    let mut notes = Notes { pins, warnings, run };
+    let mut recording = folder.start_recording(&notes)?;
+    let rescue_in = |folder: &Path| {
+        let folder = folder.to_owned();
+        Rescue::new(move || point_to(&folder))
+    };
+    let rescue = rescue_in(recording.folder());
+
+    let mut console = Console::new(Some(&mut recording));
     let mut session = Session::new(conductor, &mut console, args.measure.seed, args.measure.check);
-    measure::calibrate(&mut session, &settings)?;
-    folder.finish_recording()?;
-    Ok((session.into_series(), notes, folder))
+    notes.warnings.extend(measure::calibrate(&mut session, &settings)?);
+    let (notes, series) = (notes.doubting(session.doubt()), session.into_series());
+    drop(console);
+    folder.finish_recording(recording, &notes)?;
+    rescue.dismiss();
+    Ok(Measured { rescue: rescue_in(folder.path()), series, notes, folder })
 }
 
 impl PlantedArg {

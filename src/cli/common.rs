@@ -19,8 +19,17 @@ pub struct CalibrationArg {
 }
 
 impl CalibrationArg {
-    pub fn load(&self) -> Result<(Class, Machine)> {
+    /// The whole file, with a warning if its measurements were unreliable.
+    pub fn read(&self) -> Result<Calibration> {
         let calibration = Calibration::load(&self.source)?;
+        if let Some(doubt) = calibration.doubt() {
+            eprintln!("warning: {} is unreliable: {doubt}", self.source.display());
+        }
+        Ok(calibration)
+    }
+
+    pub fn load(&self) -> Result<(Class, Machine)> {
+        let calibration = self.read()?;
         let class = calibration.class(self.class.as_deref())?;
         Ok((class.clone(), calibration.machine(class)))
     }
@@ -51,4 +60,9 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()>
         }
         _ => Ok(()),
     }
+}
+
+/// Writes a line to standard error if it can. One write keeps it whole among those of other ranks.
+pub fn tell(line: String) {
+    let _ = io::stderr().write_all((line + "\n").as_bytes());
 }

@@ -99,16 +99,30 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
 
     let changed = !table.rows.is_empty();
+    let doubts = [(&args.before, &before), (&args.after, &after)]
+        .into_iter()
+        .filter_map(|(path, side)| {
+            Some(format!("{} is unreliable: {}", path.display(), side.doubt()?))
+        })
+        .collect_vec();
+    let caveats = doubts.iter().map(|doubt| format!("\nBut {doubt}.")).join("");
+    if args.format.format == Format::Csv {
+        doubts.iter().for_each(|doubt| eprintln!("warning: {doubt}"));
+    }
     print(|out| match args.format.format {
-        Format::Table if changed => writeln!(out, "{}\n\nCHANGED", table.aligned()),
+        Format::Table if changed => writeln!(out, "{}\n\nCHANGED{caveats}", table.aligned()),
         Format::Table => writeln!(
             out,
-            "SAME: nothing changed by more than the noise and {}%.",
+            "SAME: nothing changed by more than the noise and {}%.{caveats}",
             rounded(100.0 * args.threshold, 3)
         ),
         Format::Csv => table.write(Format::Csv, out),
         Format::Json => {
-            writeln!(out, "{:#}", json!({ "changed": changed, "changes": table.json() }))
+            writeln!(
+                out,
+                "{:#}",
+                json!({ "changed": changed, "changes": table.json(), "warnings": doubts })
+            )
         }
     })?;
     Ok(if changed { ExitCode::FAILURE } else { ExitCode::SUCCESS })

@@ -36,17 +36,20 @@ impl ResultsArg {
     /// Verifies the fit, fills the folder and prints the verdict. A failed verdict is a result
     /// like any other, so it does not change the exit status.
     pub fn publish(&self, mut fit: Fit, notes: Notes, folder: &RunFolder) -> Result<ExitCode> {
-        let pins = Pins::parse(&notes.pins)?;
+        let (pins, doubt) = (Pins::parse(&notes.pins)?, notes.doubt());
         let warnings =
             notes.warnings.into_iter().chain(fit.calibration.warnings).unique().collect();
         (fit.calibration.warnings, fit.calibration.run) = (warnings, notes.run);
-        let report = Report::new(
+        let mut report = Report::new(
             &fit.calibration,
             &fit.data,
             fit.survey.as_ref(),
             &pins,
             DEFAULT_TOLERANCE,
         )?;
+        report.verdict.doubt = doubt;
+        // If saving fails halfway, an old report must not stand beside the new calibration.
+        folder.remove(&[REPORT])?;
         report.save(folder.path())?;
         print(|out| match self.format.format {
             Format::Table => {

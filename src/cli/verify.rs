@@ -68,6 +68,8 @@ struct Evidence {
     data: Vec<ClassData>,
     survey: Option<Survey>,
     pins: Pins,
+    /// Why the measurements cannot be trusted, if they cannot.
+    doubt: Option<String>,
 }
 
 impl EvidenceArg {
@@ -77,11 +79,11 @@ impl EvidenceArg {
     }
 
     fn load(&self) -> Result<Evidence> {
-        let calibration = Calibration::load(&self.calibration.source)?;
+        let calibration = self.calibration.read()?;
         let wanted = calibration.class(self.calibration.class.as_deref())?.name.clone();
         let own = [self.folder().join(measurements::FILE_NAME)];
         if self.files.is_empty() && !(own[0].exists() && self.calibration.source.exists()) {
-            let remedy = "give a run folder, or name measurements after the calibration, such as a saved `wormcal bench`";
+            let remedy = "give a run folder, or add files of timings after the calibration: logs, or the saved output of `wormcal bench`";
             return Err(Error::new("there are no measurements beside it", remedy)
                 .in_file(self.calibration.source.display()));
         }
@@ -105,13 +107,15 @@ impl EvidenceArg {
             is_described(class) && (self.calibration.class.is_none() || class.name == wanted)
         });
         let pins = Pins::parse(&Notes::beside(&own[0])?.pins)?;
-        Ok(Evidence { calibration, data, survey, pins })
+        let notes: Vec<Notes> =
+            files.iter().map(|file| Notes::beside(file)).collect::<Result<_>>()?;
+        Ok(Evidence { calibration, data, survey, pins, doubt: notes.iter().find_map(Notes::doubt) })
     }
 }
 
 impl Evidence {
     fn report(&self, tolerance: f64) -> Result<Report<'_>> {
-        let report = Report::new(
+        let mut report = Report::new(
             &self.calibration,
             &self.data,
             self.survey.as_ref(),
@@ -124,6 +128,7 @@ impl Evidence {
                 "check the files and --class",
             ));
         }
+        report.verdict.doubt.clone_from(&self.doubt);
         Ok(report)
     }
 }

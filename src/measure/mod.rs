@@ -4,6 +4,7 @@
 //! survey the pairs → for each class: scout the boundaries → sweep → refine → race → sweep on
 //! ```
 
+mod disturbance;
 mod pairs;
 mod plan;
 mod provenance;
@@ -11,15 +12,15 @@ mod races;
 mod scout;
 mod session;
 
-use bench_mpi::{Host, Stop};
+use bench_mpi::{Conductor, Host, Stop};
 use rand::SeedableRng;
 
-pub use pairs::{Route, default_route};
-pub use provenance::provenance;
-pub use session::{Recorder, Session, task};
+pub(crate) use pairs::{Route, default_route};
+pub(crate) use provenance::provenance;
+pub(crate) use session::{Recorder, Session, task};
 
 use crate::fit::{ClassData, Pins};
-
+use crate::measurements::Series;
 use crate::sim::Random;
 use crate::{Bytes, Result, Time};
 
@@ -30,32 +31,56 @@ const PRECISION: f64 = 0.002;
 /// Rounds before each look at a fit. Fewer would let one disturbed round mislead it.
 const PILOT_ROUNDS: u32 = 3;
 
+/// A class may overrun its share of the budget by this factor. Then it stops in the middle of a round.
+const OVERRUN: f64 = 1.2;
+/// A class may always take this long, since less is of no use on a path that needs the time.
+const EARLIEST_DEADLINE: Time = Time::from_ms(3000);
+
+/// What a calibration may spend, and what it is told.
 pub struct Settings {
+    /// About how long the whole run may take, fitting included.
     pub budget: Time,
+    /// No message is larger.
     pub max_size: Bytes,
+    /// The parameters that are given.
     pub pins: Pins,
 }
 
-/// Measures every class of paths that the ranks span.
-pub fn calibrate(session: &mut Session, settings: &Settings) -> Result<()> {
+/// The measurements of a calibration, kept only in memory. `seed` fixes the points and their order.
+pub fn series(conductor: &mut Conductor, settings: &Settings, seed: u64) -> Result<Vec<Series>> {
+    let mut recorder = ();
+    let mut session = Session::new(conductor, &mut recorder, seed, false);
+    calibrate(&mut session, settings)?;
+    Ok(session.into_series())
+}
+
+/// Measures every class of paths that the ranks span, and returns warnings about the budget.
+pub(crate) fn calibrate(session: &mut Session, settings: &Settings) -> Result<Vec<String>> {
     let end = session.now() + settings.budget * MEASURING_SHARE;
     let routes = pairs::routes(session, settings.budget * (0.1 * MEASURING_SHARE))?;
 
+    let mut warnings = Vec::new();
     for (index, route) in routes.iter().enumerate() {
         let share = route.weight() / routes[index..].iter().map(Route::weight).sum::<f64>();
         // A survey that overran must not leave nothing for the classes.
         let budget = (end - session.now()).max(settings.budget * (0.1 * MEASURING_SHARE)) * share;
-        measure_class(session, route, settings, budget)?;
+        if session.is_real() {
+            session.deadline = session.now() + (budget * OVERRUN).max(EARLIEST_DEADLINE);
+        }
+        if !measure_class(session, route, settings, budget)? {
+            warnings.push(format!("In class '{}', time ran out before every point was measured {PILOT_ROUNDS} times, so the fit is rough. Give a longer --budget.", route.class));
+        }
     }
-    Ok(())
+    Ok(warnings)
 }
 
+/// Returns whether there was time for the first rounds.
 fn measure_class(
     session: &mut Session,
     route: &Route,
     settings: &Settings,
     budget: Time,
-) -> Result<()> {
+) -> Result<bool> {
     let end = session.now() + budget;
     let mut random = Random::seed_from_u64(session.seed());
     let scouted = scout::scout(session, route, settings.max_size, budget)?;
@@ -72,6 +97,9 @@ fn measure_class(
     };
 
     sweep(session, &plan, PILOT_ROUNDS)?;
+    if session.is_late() {
+        return Ok(false);
+    }
     let data = so_far(session);
     plan.refine(&data, &data.machine(&settings.pins));
 
@@ -85,5 +113,6 @@ fn measure_class(
         }
         plan.refine_scan(&second);
     }
-    sweep(session, &plan, u32::MAX)
+    sweep(session, &plan, u32::MAX)?;
+    Ok(true)
 }

@@ -35,6 +35,9 @@ pub fn run(
     let mut series = route.series(Role::Fit, session.hosts());
 
     for race in 0..RACES {
+        if session.is_late() {
+            break;
+        }
         starts.shuffle(random);
         let task = Task {
             experiment: Experiment::Race { starts: starts.clone() },

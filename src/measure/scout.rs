@@ -11,11 +11,15 @@ use crate::observations::{Kind, Observation, observe};
 use crate::{Bytes, Result, Time};
 
 const ROUNDS: u32 = 5;
+/// A ladder that the deadline cuts shorter than this is too little to plan with.
+const FEWEST_SIZES: usize = 8;
 const EAGER_TRIES: usize = 4;
 const MOST_BENDS: usize = 20;
 /// No one message may take more than this share of the class's budget.
 const LONGEST_MESSAGE: f64 = 1.0 / 2000.0;
 const BISECTING_SHARE: f64 = 0.1;
+/// On a path too slow for the budget, ping-pongs get this share of the time to the deadline.
+const DEADLINE_SHARE: f64 = 0.4;
 /// A step smaller than this share of the time is no change of protocol.
 const LEAST_JUMP: f64 = 0.003;
 
@@ -53,13 +57,18 @@ pub fn scout(
     max_size: Bytes,
     budget: Time,
 ) -> Result<Scouted> {
-    let mut scout = Scout { session, route, budget };
+    let mut scout = Scout {
+        deadline: session.now() + (session.deadline - session.now()) * DEADLINE_SHARE,
+        session,
+        route,
+        budget,
+    };
     let mut largest = Bytes::kib(16).min(max_size);
     let longest = budget * (LONGEST_MESSAGE / route.weight());
     while largest < max_size && scout.pingpongs(&[largest])?[0].time < (longest * 0.5).into() {
         largest = (largest + largest).min(max_size);
     }
-    let mut scouted = Scouted { ladder: scout.pingpongs(&ladder(largest, 3))?, jumps: Vec::new() };
+    let mut scouted = Scouted { ladder: scout.climb(largest)?, jumps: Vec::new() };
     let eager_limit = scout.eager_limit(&scouted)?;
     scouted.jumps = scout.bisect(&scouted.ladder, eager_limit)?;
     Ok(scouted)
@@ -69,6 +78,7 @@ struct Scout<'s, 'a, 'c> {
     session: &'s mut Session<'a, 'c>,
     route: &'s Route,
     budget: Time,
+    deadline: Time,
 }
 
 /// Sizes on either side of a bend, and the slopes of the lines that meet there.
@@ -82,8 +92,20 @@ impl Scout<'_, '_, '_> {
     fn pingpongs(&mut self, sizes: &[Bytes]) -> Result<Vec<Observation>> {
         let points =
             sizes.iter().unique().map(|&size| (Role::Scout, Point::pingpong(size))).collect_vec();
-        let pace = self.session.pace(Stop::Together, self.budget * 0.05, ROUNDS);
+        let mut pace = self.session.pace(Stop::Together, self.budget * 0.05, ROUNDS);
+        pace.deadline = self.deadline;
         Ok(observe(&self.session.sweep("scouting", self.route, &points, &pace, 0.0)?))
+    }
+
+    /// Times the ladder, or as much of it as the deadline allows, but at least a few of its sizes.
+    fn climb(&mut self, largest: Bytes) -> Result<Vec<Observation>> {
+        let sizes = ladder(largest, 3);
+        let timed = self.pingpongs(&sizes)?;
+        if timed.len() >= FEWEST_SIZES {
+            return Ok(timed);
+        }
+        let few = sizes.iter().rev().step_by(sizes.len().div_ceil(FEWEST_SIZES)).rev();
+        few.map(|&size| self.pingpongs(&[size])).flatten_ok().collect()
     }
 
     /// Whether a send finishes before its receive is posted. That depends on no timing, so
@@ -115,6 +137,9 @@ impl Scout<'_, '_, '_> {
             (eager, waits) = (waits, Bytes(4 * waits.0).min(scouted.largest()));
         }
         while waits > eager + Bytes(1) {
+            if self.session.is_late() {
+                return Ok(None);
+            }
             let middle = Bytes(eager.0.midpoint(waits.0));
             *(if self.is_eager(middle, scouted)? { &mut eager } else { &mut waits }) = middle;
         }
@@ -149,6 +174,9 @@ impl Scout<'_, '_, '_> {
         let end = self.session.now() + self.budget * BISECTING_SHARE;
         while !open.is_empty() {
             let timed = self.pingpongs(&open.iter().flat_map(Bracket::sizes).collect_vec())?;
+            if self.session.now() > self.deadline {
+                break;
+            }
             open.retain_mut(|bracket| {
                 let three = bracket.sizes().map(|size| {
                     *timed.iter().find(|seen| seen.size() == size).expect("it was timed")

@@ -4,6 +4,7 @@ use bench_mpi::{Conductor, Experiment, Host, Outcome, Pace, Stop, Task, Trial, s
 use fits::Summary;
 
 use super::Route;
+use super::disturbance::Disturbance;
 use crate::measurements::{Ack, Pattern, Point, Role, Row, Series};
 use crate::model::Micros;
 use crate::{Rank, Result, Time};
@@ -22,6 +23,12 @@ pub trait Recorder {
     fn record(&mut self, series: &Series) -> Result<()>;
     /// How much of this step is done, from 0 to 1.
     fn progress(&mut self, _step: &str, _done: f64) {}
+    /// The latest sample of this point was taken while a rank waited for a processor.
+    fn disturbed(&mut self, _point: Point) {}
+    /// The measurements so far have become unreliable for this reason, or sound again.
+    fn doubt(&mut self, _reason: Option<String>) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Keeps nothing but what the session itself does.
@@ -39,6 +46,9 @@ pub struct Session<'a, 'c> {
     /// Rounds so far, so that each has a number and an order of its own.
     rounds: u32,
     series: Vec<Series>,
+    disturbance: Disturbance,
+    /// The reading of the clock at which sweeps stop, however little they have done.
+    pub(super) deadline: Time,
 }
 
 /// The task that measures a point on the first of these ranks. `None` if only logs hold its pattern.
@@ -67,7 +77,16 @@ impl<'a, 'c> Session<'a, 'c> {
         seed: u64,
         check: bool,
     ) -> Self {
-        Session { conductor, recorder, seed, check, rounds: 0, series: Vec::new() }
+        Session {
+            conductor,
+            recorder,
+            seed,
+            check,
+            rounds: 0,
+            series: Vec::new(),
+            disturbance: Disturbance::default(),
+            deadline: Time::NEVER,
+        }
     }
 
     pub fn conductor(&self) -> &Conductor<'c> {
@@ -90,6 +109,15 @@ impl<'a, 'c> Session<'a, 'c> {
         self.conductor.clock().is_real()
     }
 
+    pub(super) fn is_late(&self) -> bool {
+        self.now() > self.deadline
+    }
+
+    /// Why the measurements cannot be trusted, if they cannot.
+    pub fn doubt(&self) -> Option<String> {
+        self.disturbance.doubt()
+    }
+
     /// All that was measured, as reading the recorded rows would give it.
     pub fn series(&self) -> &[Series] {
         &self.series
@@ -104,6 +132,7 @@ impl<'a, 'c> Session<'a, 'c> {
         let real = Pace {
             stop,
             budget,
+            deadline: self.deadline,
             fewest_rounds: FEWEST_ROUNDS,
             most_rounds,
             sample_time: SAMPLE_TIME,
@@ -154,7 +183,15 @@ impl<'a, 'c> Session<'a, 'c> {
             let label =
                 labels.iter_mut().find(|label| label.role == role).expect("surveys do not sweep");
             label.rows = vec![row];
-            keep(&mut self.series, self.recorder, label)
+            keep(&mut self.series, self.recorder, label)?;
+            if sample.disturbed {
+                self.recorder.disturbed(point);
+            }
+            // Told at once, so that a run which is cut short carries the doubt too.
+            match self.disturbance.count(route.class, point, sample.disturbed) {
+                true => self.recorder.doubt(self.disturbance.doubt()),
+                false => Ok(()),
+            }
         })?;
         self.rounds = rows.last().map_or(self.rounds, |row| row.round + 1);
         Ok(rows)

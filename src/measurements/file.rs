@@ -2,24 +2,25 @@
 
 use std::io::{self, Write};
 
-use super::{Row, Series};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Point, Row, Series};
+use crate::model::Micros;
 use crate::table::{Table, spreadsheet_text};
 
 /// Its name in a run folder.
 pub const FILE_NAME: &str = "measurements.csv";
 
+/// The version that is written, and the highest that is read.
 pub const FORMAT_VERSION: u32 = 1;
 
+/// What every table of timings begins with, so that `fit` can read any of them.
+const FIRST_COLUMNS: [&str; 8] =
+    ["series", "pattern", "size_bytes", "window", "delay_us", "time_us", "ack", "peers"];
+
 /// The version comes last, so that a line that was cut short shows as such.
-pub const COLUMNS: [&str; 18] = [
-    "series",
-    "pattern",
-    "size_bytes",
-    "window",
-    "delay_us",
-    "time_us",
-    "ack",
-    "peers",
+const LATER_COLUMNS: [&str; 10] = [
     "asked_delay_us",
     "error_us",
     "round",
@@ -34,8 +35,19 @@ pub const COLUMNS: [&str; 18] = [
 
 const LINES_PER_WRITE: usize = 1024;
 
+/// The columns of a table of timings: those that [`first_cells`] fills, and then `later`.
+pub(crate) fn columns(later: &[&'static str]) -> Vec<&'static str> {
+    [&FIRST_COLUMNS, later].concat()
+}
+
+/// The start of a row in any table of timings. `delay` is the one achieved.
+pub(crate) fn first_cells(series: &str, point: &Point, delay: Micros, time: Micros) -> Vec<Value> {
+    values(first_half(series, point, delay, time))
+}
+
+/// The first line of the file.
 pub fn write_header(out: &mut dyn Write) -> io::Result<()> {
-    out.write_all(format!("{}\n", COLUMNS.join(",")).as_bytes())
+    out.write_all(format!("{}\n", columns(&LATER_COLUMNS).join(",")).as_bytes())
 }
 
 /// Appends the rows of one series. Each write to `out` holds whole lines.
@@ -57,15 +69,23 @@ pub fn write_csv(series: &[Series], out: &mut dyn Write) -> io::Result<()> {
     series.iter().try_for_each(|series| write_rows(series, out))
 }
 
+/// The same rows, to print in another format.
 pub fn table(series: &[Series]) -> Table {
     let rows = series.iter().flat_map(|series| {
         series.rows.iter().map(move |row| {
-            let halves = serde_json::json!(cells(series, texts(series), row));
-            let halves = halves.as_array().into_iter().flatten();
-            halves.filter_map(|half| half.as_array()).flatten().cloned().collect()
+            let (first, later) = cells(series, texts(series), row);
+            [values(first), values(later)].concat()
         })
     });
-    Table::new(&COLUMNS, rows)
+    Table::new(&columns(&LATER_COLUMNS), rows)
+}
+
+fn values(tuple: impl Serialize) -> Vec<Value> {
+    serde_json::from_value(serde_json::json!(tuple)).expect("a tuple becomes an array")
+}
+
+fn first_half(series: &str, point: &Point, delay: Micros, time: Micros) -> impl Serialize {
+    (series, point.pattern, point.size, point.window, delay, time, point.ack, point.peers)
 }
 
 fn texts(series: &Series) -> [Option<&str>; 4] {
@@ -74,11 +94,11 @@ fn texts(series: &Series) -> [Option<&str>; 4] {
 }
 
 /// In two halves, because serde stops at tuples of sixteen.
-fn cells(series: &Series, texts: [Option<&str>; 4], row: &Row) -> impl serde::Serialize {
+fn cells(series: &Series, texts: [Option<&str>; 4], row: &Row) -> (impl Serialize, impl Serialize) {
     let [name, class, from, to] = texts;
-    let Row { point, time, delay, error, round, sender } = *row;
+    let Row { ref point, time, delay, error, round, sender } = *row;
     (
-        (name, point.pattern, point.size, point.window, delay, time, point.ack, point.peers),
+        first_half(name.unwrap_or_default(), point, delay, time),
         (
             point.delay.us(),
             error,

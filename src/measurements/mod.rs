@@ -4,7 +4,8 @@ mod file;
 
 use serde::{Deserialize, Serialize};
 
-pub use file::{COLUMNS, FILE_NAME, FORMAT_VERSION, table, write_csv, write_header, write_rows};
+pub use file::{FILE_NAME, FORMAT_VERSION, table, write_csv, write_header, write_rows};
+pub(crate) use file::{columns, first_cells};
 
 use crate::model::Micros;
 use crate::{Bytes, Time};

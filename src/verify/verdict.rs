@@ -30,10 +30,15 @@ pub struct Group {
     pub passed: bool,
 }
 
+/// Whether a calibration predicts its measurements well enough.
 #[derive(Clone, Debug)]
 pub struct Verdict {
+    /// The largest median error of ping-pongs, from which the other limits follow.
     pub tolerance: f64,
+    /// One for each class, experiment, basis and evaluator.
     pub groups: Vec<Group>,
+    /// Why the measurements cannot be trusted. Then no agreement with them is a pass.
+    pub doubt: Option<String>,
 }
 
 impl Verdict {
@@ -86,11 +91,13 @@ impl Verdict {
                 }
             }
         }
-        Verdict { tolerance, groups }
+        Verdict { tolerance, groups, doubt: None }
     }
 
     pub fn passed(&self) -> bool {
-        !self.groups.is_empty() && self.groups.iter().all(|group| group.passed)
+        self.doubt.is_none()
+            && !self.groups.is_empty()
+            && self.groups.iter().all(|group| group.passed)
     }
 
     pub fn word(&self) -> &'static str {
@@ -99,6 +106,11 @@ impl Verdict {
 
     /// What the verdict rests on, in one sentence.
     pub fn reason(&self) -> String {
+        if let Some(doubt) = &self.doubt {
+            return format!(
+                "The measurements are unreliable: {doubt}. Measure again, with an idle core for each rank."
+            );
+        }
         let limits = format!(
             "a median of {}% for ping-pongs and {}% for streams, and {TAIL_FACTOR} times that at the 90th percentile",
             percent(self.tolerance),

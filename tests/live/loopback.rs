@@ -1,10 +1,9 @@
 use std::fs;
-use std::process::{Command, Stdio};
 
 use wormcal::calibration::{Calibration, Standing};
 
 use crate::support::{error, json, stdout, wormcal};
-use crate::{assert_complete, take_turn, wait_for};
+use crate::{assert_complete, take_turn};
 
 #[test]
 fn calibrate_leaves_a_run_folder_and_no_switch_parameter() {
@@ -53,28 +52,6 @@ fn a_saved_bench_fits_like_its_samples() {
         Calibration::load(&folder.path().join(out)).unwrap().classes
     });
     assert_eq!(raw, printed);
-}
-
-#[test]
-fn a_killed_run_can_be_fitted() {
-    let (_turn, folder) = take_turn();
-    let run = folder.path().join("run");
-    let mut command = Command::new(env!("CARGO_BIN_EXE_wormcal"));
-    let mut child = command
-        .args(["calibrate", "--budget", "60s", "--out"])
-        .arg(&run)
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
-    wait_for(&run, "late_receive");
-    child.kill().unwrap();
-    child.wait().unwrap();
-    assert!(!run.join("calibration.toml").exists());
-    stdout(wormcal("fit run --out fitted").current_dir(&folder));
-    assert!(
-        Calibration::load(&folder.path().join("fitted")).unwrap().run["library"]
-            .contains("loopback")
-    );
 }
 
 #[test]

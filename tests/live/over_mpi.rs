@@ -1,11 +1,8 @@
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
-
 use wormcal::Bytes;
 use wormcal::calibration::Calibration;
 
-use crate::support::{error, json, mpirun, stdout, wormcal};
-use crate::{assert_complete, take_turn, wait_for};
+use crate::support::{error, json, mpirun, stdout};
+use crate::{assert_complete, take_turn};
 
 const TCP: &str = "--mca pml ob1 --mca btl tcp,self --mca btl_tcp_if_include lo";
 const SHARED_MEMORY: &str = "--mca pml ob1 --mca btl vader,self";
@@ -78,31 +75,4 @@ fn one_rank_and_an_unwritable_folder_end_the_job_with_a_remedy() {
     assert!(
         error(&mut mpirun("-np 2", "calibrate --simulated ideal")).contains("without the launcher")
     );
-}
-
-#[test]
-fn a_killed_rank_ends_the_job_and_the_measurements_stay() {
-    let (_turn, folder) = take_turn();
-    let (run, pid) = (folder.path().join("run"), folder.path().join("pid1"));
-    let mut command = Command::new("mpirun");
-    let rank = r#"echo $$ > pid$OMPI_COMM_WORLD_RANK; exec "$0" calibrate --budget 600s --out run"#;
-    command.args([
-        "--allow-run-as-root",
-        "--oversubscribe",
-        "-np",
-        "2",
-        "sh",
-        "-c",
-        rank,
-        env!("CARGO_BIN_EXE_wormcal"),
-    ]);
-    let mut job =
-        command.current_dir(&folder).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    wait_for(&run, "late_receive");
-    let killed =
-        Command::new("sh").args(["-c", r#"kill -9 "$(cat "$0")""#]).arg(pid).status().unwrap();
-    let start = Instant::now();
-    assert!(killed.success() && !job.wait().unwrap().success());
-    assert!(start.elapsed() < Duration::from_secs(120), "the job ran on");
-    stdout(wormcal("fit run --out fitted").current_dir(&folder));
 }

@@ -9,42 +9,12 @@ use wormcal::calibration::Calibration;
 use wormcal::measurements::Point;
 use wormcal::model::{Arbitration, Stage};
 
-use crate::support::{assert_close, json, stdout, wormcal};
+use crate::other_mpi::{Target, build, can_run};
+use crate::support::{BINARY, assert_close, json, stdout, wormcal};
 use crate::take_turn;
 
 fn testbed(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/testbeds").join(name)
-}
-
-fn can_run(program: &str, arguments: &[&str], missing: &str) -> bool {
-    let works = std::process::Command::new(program)
-        .args(arguments)
-        .output()
-        .is_ok_and(|output| output.status.success());
-    if !works {
-        // Past the test runner's capture, so that a skip is seen.
-        std::io::Write::write_all(
-            &mut std::io::stderr(),
-            format!("skipped: {missing}\n").as_bytes(),
-        )
-        .unwrap();
-    }
-    works
-}
-
-/// Builds the experiments against SimGrid's MPI, in a target folder of their own.
-fn smpi_harness() -> PathBuf {
-    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("smpi");
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo
-        .args(["build", "--example", "smpi_harness", "--features", "mpi", "--target-dir"])
-        .arg(&target);
-    cargo
-        .env("MPICC", testbed("smpi/mpicc"))
-        .current_dir(env!("CARGO_MANIFEST_DIR"))
-        .assert()
-        .success();
-    target.join("debug/examples/libsmpi_harness.so")
 }
 
 #[test]
@@ -64,7 +34,7 @@ fn simgrid_gives_back_its_platform() {
         .arg(testbed("smpi/platform.xml"));
     smpirun
         .args(["--cfg=surf/precision:1e-13", "--log=root.thres:warning"])
-        .arg(smpi_harness())
+        .arg(build(Target::SmpiHarness, &testbed("smpi/mpicc")))
         .arg("measurements.csv");
     smpirun.current_dir(&folder).timeout(std::time::Duration::from_secs(900)).assert().success();
     stdout(wormcal("fit measurements.csv --out run").current_dir(&folder));
@@ -108,21 +78,14 @@ fn simgrid_gives_back_its_platform() {
 }
 
 /// Calibrates four hosts whose ports have these rates. `None` where namespaces cannot be made.
-fn shaped(rates: [&str; 4], out: &Path) -> Option<Calibration> {
+fn shaped(rates: [&str; 4], budget: &str, out: &Path) -> Option<Calibration> {
     let probe = [
         "--net", "tc", "qdisc", "add", "dev", "lo", "root", "tbf", "rate", "1mbit", "burst", "8k",
         "limit", "8k",
     ];
     can_run("unshare", &probe, "shaped network namespaces need root and iproute2").then_some(())?;
     let mut command = Command::new(testbed("shaped-hosts"));
-    command.args(rates).args([
-        "--",
-        env!("CARGO_BIN_EXE_wormcal"),
-        "calibrate",
-        "--budget",
-        "80s",
-        "--out",
-    ]);
+    command.args(rates).args(["--", BINARY, "calibrate", "--budget", budget, "--out"]);
     command.arg(out).assert().success();
     Some(Calibration::load(out).unwrap())
 }
@@ -133,7 +96,7 @@ const PAYLOAD_BYTES_PER_US: f64 = 25.0 * 1448.0 / 1514.0;
 #[test]
 fn shaped_ports_give_their_rate_and_the_time_of_three_to_one() {
     let (_turn, folder) = take_turn();
-    let Some(found) = shaped(["200mbit"; 4], folder.path()) else { return };
+    let Some(found) = shaped(["200mbit"; 4], "80s", folder.path()) else { return };
     let time = |arguments: &str| {
         json(wormcal(&format!("predict --sizes 1MiB {arguments}")).arg(folder.path()))[0]["time_us"]
             .as_f64()
@@ -158,7 +121,9 @@ fn shaped_ports_give_their_rate_and_the_time_of_three_to_one() {
 #[test]
 fn a_slower_port_is_named() {
     let (_turn, folder) = take_turn();
-    let Some(found) = shaped(["200mbit", "200mbit", "140mbit", "200mbit"], folder.path()) else {
+    // The survey names it, and that covers four hosts whatever the budget.
+    let Some(found) = shaped(["200mbit", "200mbit", "140mbit", "200mbit"], "10s", folder.path())
+    else {
         return;
     };
     let slow: Vec<_> =

@@ -10,7 +10,7 @@ use rand_pcg::Pcg64;
 use rayon::prelude::*;
 use wormcal::calibration::{Calibration, Cost, Parameter, Standing};
 use wormcal::fit::{Pins, fit};
-use wormcal::measure::{self, Session, Settings};
+use wormcal::measure::{self, Settings};
 use wormcal::model::{Arbitration, Machine, Micros, Stage, Term};
 use wormcal::network::{HostId, Network, Pairs, Shape, Topology};
 use wormcal::simulated::Simulated;
@@ -31,12 +31,8 @@ fn calibrate(
     let pins =
         Pins { inputs: Some(network.scanned_inputs(HostId(0))), ..Pins::parse(pins).unwrap() };
     let settings = Settings { budget: Time::from_ms(10_000), max_size: Bytes::kib(128), pins };
-    let series = Simulated { machine, network, noise, seed }.run(|conductor| {
-        let mut recorder = ();
-        let mut session = Session::new(conductor, &mut recorder, seed, false);
-        measure::calibrate(&mut session, &settings).unwrap();
-        session.into_series()
-    });
+    let series = Simulated { machine, network, noise, seed }
+        .run(|conductor| measure::series(conductor, &settings, seed).unwrap());
     fit(&series.unwrap(), &settings.pins).unwrap().calibration
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use tempfile::TempDir;
 use wormcal::calibration::Calibration;
 
-use crate::support::{assert_close, error, json, stdout, wormcal};
+use crate::support::{BINARY, assert_close, error, json, stdout, wormcal};
 
 const CALIBRATE: &str =
     "calibrate --simulated myrinet-2000 --topology crossbar:4 --scan-step 40ns --max-size 32KiB";
@@ -123,4 +123,68 @@ fn the_shipped_calibration_is_from_mpi_and_predicts() {
         json(&mut wormcal("predict calibration.toml --sizes 8,1GiB"))[1]["extrapolated"],
         true
     );
+}
+
+/// The binary on a disk that is full once a file reaches this size.
+fn with_room_for(kib: u64, folder: &TempDir, arguments: &str) -> assert_cmd::Command {
+    let mut command = assert_cmd::Command::new("bash");
+    command.args(["-c", r#"ulimit -f "$0" && exec "$@""#, &kib.to_string(), BINARY]);
+    command.args(arguments.split_whitespace()).current_dir(folder);
+    command
+}
+
+#[test]
+fn a_disk_that_fills_while_measuring_keeps_what_fitted_on_it() {
+    let folder = TempDir::new().unwrap();
+    let message = error(&mut with_room_for(0, &folder, &format!("{CALIBRATE} --out run")));
+    assert!(message.contains("run/measurements.csv: cannot write"), "{message}");
+
+    let message = error(&mut with_room_for(128, &folder, &format!("{CALIBRATE} --out run")));
+    assert!(message.contains("run/measurements.csv: cannot write"), "{message}");
+    assert!(message.contains("`wormcal fit run`"), "{message}");
+    assert!(error(&mut run(&folder, "verify run")).contains("`wormcal fit run`"));
+    assert!(stdout(&mut run(&folder, "fit run")).contains("had not finished"));
+}
+
+#[test]
+fn a_full_disk_spoils_no_earlier_result() {
+    let folder = TempDir::new().unwrap();
+    stdout(&mut run(&folder, &format!("{CALIBRATE} --out run")));
+    let result = || {
+        ["measurements.csv", "calibration.toml", "run.toml"]
+            .map(|name| read(folder.path().join("run").join(name)))
+    };
+    let first = result();
+    assert!(!first[1].contains("had not finished"));
+
+    let message =
+        error(&mut with_room_for(128, &folder, &format!("{CALIBRATE} --seed 2 --out run --force")));
+    assert!(message.contains("`wormcal fit run/unfinished`"), "{message}");
+    assert!(result() == first);
+    let message = error(&mut with_room_for(2, &folder, "fit run --out run --force"));
+    assert!(message.contains("run/calibration.toml: cannot write"), "{message}");
+    assert!(result() == first);
+}
+
+#[test]
+fn unreliable_measurements_never_pass_however_well_they_fit() {
+    let folder = TempDir::new().unwrap();
+    stdout(&mut run(&folder, &format!("{CALIBRATE} --out sound")));
+    let notes = folder.path().join("sound/run.toml");
+    let sound = read(&notes);
+    fs::write(&notes, sound.replace("[run]\n", "[run]\nunreliable = 'ranks waited'\n")).unwrap();
+    let summary = stdout(&mut run(&folder, "fit sound --out run"));
+    assert!(
+        summary.starts_with("FAIL: The measurements are unreliable: ranks waited"),
+        "{summary}"
+    );
+    fs::write(&notes, sound).unwrap();
+
+    assert!(read(folder.path().join("run/report.html")).contains("ranks waited"));
+    run(&folder, "verify run").assert().code(1);
+    run(&folder, "verify sound run").assert().code(1);
+    run(&folder, "verify sound").assert().success();
+    assert!(stdout(&mut run(&folder, "compare sound run")).contains("run is unreliable"));
+    let predicted = run(&folder, "predict run").assert().success();
+    assert!(String::from_utf8_lossy(&predicted.get_output().stderr).contains("run is unreliable"));
 }

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use assert_cmd::Command;
 
+pub const BINARY: &str = env!("CARGO_BIN_EXE_wormcal");
+
 /// The binary with these space-separated arguments.
 pub fn wormcal(arguments: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_wormcal"));
+    let mut command = Command::new(BINARY);
     command.args(arguments.split_whitespace());
     command
 }
@@ -16,7 +18,7 @@ pub fn wormcal(arguments: &str) -> Command {
 pub fn mpirun(options: &str, arguments: &str) -> Command {
     let mut command = Command::new("mpirun");
     command.args(["--allow-run-as-root", "--oversubscribe"]).args(options.split_whitespace());
-    command.arg(env!("CARGO_BIN_EXE_wormcal")).args(arguments.split_whitespace());
+    command.arg(BINARY).args(arguments.split_whitespace());
     command.timeout(std::time::Duration::from_secs(120));
     command
 }

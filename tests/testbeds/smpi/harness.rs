@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_char, c_int};
 use std::fs::File;
 
 use bench_mpi::{Clock, Conductor, Mpi, Transport, follow};
-use wormcal::measure::{self, Session, Settings};
+use wormcal::measure::{self, Settings};
 use wormcal::{Bytes, Rank, Time, measurements};
 
 unsafe extern "C" {
@@ -50,12 +50,7 @@ pub unsafe extern "C" fn main(_: c_int, arguments: *const *const c_char) -> c_in
         max_size: Bytes::mib(1),
         pins: Default::default(),
     };
-    let measure = |conductor: &mut Conductor| {
-        let mut recorder = ();
-        let mut session = Session::new(conductor, &mut recorder, 1, false);
-        measure::calibrate(&mut session, &settings).unwrap();
-        measurements::write_csv(session.series(), &mut File::create(path).unwrap()).unwrap();
-    };
-    Conductor::lead(&mut mpi, measure).unwrap();
+    let series = Conductor::lead(&mut mpi, |conductor| measure::series(conductor, &settings, 1));
+    measurements::write_csv(&series.unwrap().unwrap(), &mut File::create(path).unwrap()).unwrap();
     0
 }

@@ -47,8 +47,10 @@ pub fn replace_with(
     let write = || {
         fs::create_dir_all(folder)?;
         // A plain create honours the umask, where a temporary file would be private.
-        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        fill(&mut file)?;
+        // Errors should name the file that was asked for, and the crate's own would add this one.
+        let made = tempfile::Builder::new().make_in(folder, |path| File::create_new(path));
+        let mut file = made.map_err(|error| error.kind())?;
+        fill(file.as_file_mut())?;
         // A network file system may report a full disk only now, while the old file is still there.
         if path.exists() {
             file.as_file().sync_data()?;

@@ -17,43 +17,58 @@ const FEWEST_SIZES: usize = 2;
 
 /// One class of one calibration.
 pub struct Side<'a> {
+    /// The whole, for its switch.
     pub calibration: &'a Calibration,
+    /// The class that is compared.
     pub class: &'a Class,
     machine: Machine,
 }
 
 /// One experiment's times on both sides, in microseconds.
 pub struct Curve {
+    /// The experiment.
     pub kind: Kind,
+    /// By rising size.
     pub sizes: Vec<CurvePoint>,
 }
 
+/// Both sides' predictions at one size.
 #[derive(Clone, Copy)]
 pub struct CurvePoint {
+    /// The message size.
     pub size: Bytes,
+    /// The earlier calibration's time.
     pub before_us: f64,
+    /// The later one's.
     pub after_us: f64,
     /// The relative change that the two fits' 95% intervals allow.
     pub noise: f64,
 }
 
+/// One thing that differs, ready to print.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {
+    /// An experiment or a parameter.
     pub what: String,
+    /// For an experiment, the first and last size that changed.
     pub sizes: Option<(Bytes, Bytes)>,
+    /// The earlier value, with its unit.
     pub before: String,
+    /// The later one.
     pub after: String,
     /// For a time, by how much it grew.
     pub share: Option<f64>,
 }
 
 impl CurvePoint {
+    /// By what share the time grew.
     pub fn change(&self) -> f64 {
         if self.after_us == self.before_us { 0.0 } else { self.after_us / self.before_us - 1.0 }
     }
 }
 
 impl<'a> Side<'a> {
+    /// `class` must be one of the calibration's.
     pub fn new(calibration: &'a Calibration, class: &'a Class) -> Side<'a> {
         Side { calibration, class, machine: calibration.machine(class) }
     }

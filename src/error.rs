@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+/// The result of anything that a user's input or machine can make fail.
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// A problem, its remedy, and the file and line if there are such.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Error {
     file: Option<String>,
@@ -13,6 +15,7 @@ pub struct Error {
 }
 
 impl Error {
+    /// Both start in lower case and end without a full stop.
     pub fn new(problem: impl fmt::Display, remedy: impl fmt::Display) -> Error {
         Error { file: None, line: None, problem: problem.to_string(), remedy: remedy.to_string() }
     }

@@ -8,18 +8,20 @@ use encoding_rs_io::DecodeReaderBytes;
 
 use crate::{Bytes, Error, Result};
 
-pub fn read_error(path: &Path, error: io::Error) -> Error {
+/// A failure to read, naming the file.
+pub(crate) fn read_error(path: &Path, error: io::Error) -> Error {
     Error::new(format!("cannot read it: {error}"), "check the path and its permissions")
         .in_file(path.display())
 }
 
-pub fn write_error(path: &Path, error: io::Error) -> Error {
+/// A failure to write, naming the file.
+pub(crate) fn write_error(path: &Path, error: io::Error) -> Error {
     Error::new(format!("cannot write it: {error}"), "choose a writable place with free space")
         .in_file(path.display())
 }
 
 /// The text of a file of at most `limit` bytes.
-pub fn read_text(path: &Path, limit: Bytes) -> Result<String> {
+pub(crate) fn read_text(path: &Path, limit: Bytes) -> Result<String> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| DecodeReaderBytes::new(file).take(limit.0 + 1).read_to_end(&mut bytes))
@@ -39,7 +41,7 @@ pub fn replace(path: &Path, contents: &[u8]) -> Result<()> {
 }
 
 /// Like [`replace`], for contents too large to hold in memory.
-pub fn replace_with(
+pub(crate) fn replace_with(
     path: &Path,
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use crate::measurements::{self, Series};
 use crate::{Bytes, Error, Result, calibration, files};
 
-pub const REPORT: &str = "report.html";
-pub const FITS: &str = "fits";
-pub const PLOTS: &str = "plots";
+pub(crate) const REPORT: &str = "report.html";
+pub(crate) const FITS: &str = "fits";
+pub(crate) const PLOTS: &str = "plots";
 const NOTES: &str = "run.toml";
 const NOTES_VERSION: u32 = 1;
 const LOCK: &str = ".lock";
@@ -30,7 +30,7 @@ const DISTURBED: &str =
 /// run that was cut short can still be fitted with it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Notes {
+pub(crate) struct Notes {
     pub pins: Vec<String>,
     pub warnings: Vec<String>,
     pub run: BTreeMap<String, String>,
@@ -105,11 +105,11 @@ impl RunFolder {
         }
     }
 
-    pub fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
-    pub fn join(&self, name: impl AsRef<Path>) -> PathBuf {
+    pub(crate) fn join(&self, name: impl AsRef<Path>) -> PathBuf {
         self.path.join(name)
     }
 
@@ -165,19 +165,19 @@ impl RunFolder {
     }
 
     /// Stores measurements that were taken elsewhere.
-    pub fn store(&self, series: &[Series]) -> Result<()> {
+    pub(crate) fn store(&self, series: &[Series]) -> Result<()> {
         files::replace_with(&self.join(measurements::FILE_NAME), |out| {
             measurements::write_csv(series, out)
         })?;
         self.remove(&DERIVED)
     }
 
-    pub fn write_notes(&self, notes: &Notes) -> Result<()> {
+    pub(crate) fn write_notes(&self, notes: &Notes) -> Result<()> {
         write_notes(&self.path, notes)
     }
 
     /// Whether `path` is this folder or its measurements.
-    pub fn holds(&self, path: &Path) -> bool {
+    pub(crate) fn holds(&self, path: &Path) -> bool {
         let own = [self.path.clone(), self.join(measurements::FILE_NAME)]
             .map(|own| own.canonicalize().ok());
         path.canonicalize().is_ok_and(|path| own.contains(&Some(path)))

@@ -22,6 +22,7 @@ pub fn follow(net: &mut dyn Transport) -> Result<()> {
     Ok(())
 }
 
+/// Rank 0's hold on a job: it runs trials on any of the ranks.
 pub struct Conductor<'a> {
     net: &'a mut dyn Transport,
     hosts: Vec<Host>,
@@ -46,14 +47,17 @@ impl Conductor<'_> {
         &self.hosts
     }
 
+    /// The name and version of what carries the messages.
     pub fn library(&self) -> String {
         self.net.library()
     }
 
+    /// Rank 0's clock.
     pub fn clock(&self) -> &dyn Clock {
         self.net.clock()
     }
 
+    /// Runs one trial, while the ranks outside it sleep.
     pub fn run(&mut self, trial: &Trial) -> Result<Outcome> {
         Ok(self.run_together(std::slice::from_ref(trial))?.remove(0))
     }

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Bytes, Rank, Time};
 
+/// A pattern of messages. A stream's `delay` is spun before each send.
+#[allow(missing_docs, reason = "each variant describes its fields")]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Experiment {
     /// Half a round trip.
@@ -27,14 +29,18 @@ pub enum Experiment {
 /// An experiment at one size on some ranks. In a pair, the first rank sends.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
+    /// The pattern.
     pub experiment: Experiment,
+    /// The size of each message, acknowledgements aside.
     pub size: Bytes,
+    /// At least two, none twice.
     pub ranks: Vec<Rank>,
 }
 
 /// One timed run of a task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
+    /// What to run.
     pub task: Task,
     /// Round trips, or messages of each connection. A multiple of the task's [`Task::period`].
     pub messages: u32,
@@ -44,15 +50,19 @@ pub struct Trial {
     pub checked: bool,
 }
 
+/// One message of a race reaching the receiver.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Arrival {
+    /// Its sender.
     pub from: Rank,
+    /// Counted from the signal to start.
     pub at: Time,
 }
 
 /// What the ranks of a trial found, added up.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
+    /// The time of all timed messages.
     pub elapsed: Time,
     /// The sum of the delays achieved.
     pub delayed: Time,
@@ -81,6 +91,7 @@ impl Task {
 }
 
 impl Trial {
+    /// An unchecked trial, with an eighth as many messages to warm up.
     pub fn new(task: Task, messages: u32) -> Trial {
         Trial { task, messages, warm_up: messages.div_ceil(8), checked: false }
     }

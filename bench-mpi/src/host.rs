@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+/// A rank's machine, and its share of the cores there.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Host {
+    /// The host name.
     pub name: String,
     /// Identifies the running kernel. Containers on one machine differ in name but not in this.
     pub kernel: Option<String>,

@@ -13,6 +13,7 @@ const VARIABLES: [(&str, &str); 7] = [
     ("ALPS_APP_PE", "ALPS_APP_SIZE"),
 ];
 
+/// What the environment says about the launcher.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Launch {
     /// The environment variable that shows it.
@@ -21,6 +22,7 @@ pub struct Launch {
     pub processes: Option<u32>,
 }
 
+/// `None` if no launcher started this process.
 pub fn detect() -> Option<Launch> {
     let (evidence, size) =
         VARIABLES.into_iter().find(|(rank, _)| std::env::var_os(rank).is_some())?;

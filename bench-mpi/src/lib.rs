@@ -3,6 +3,8 @@
 //! Rank 0 holds a [`Conductor`] and the other ranks run [`follow`]. The conductor hands out
 //! [`Trial`]s, and [`sweep`] repeats many of them in shuffled rounds.
 
+#![warn(missing_docs)]
+
 mod clock;
 mod conductor;
 mod experiment;

@@ -2,6 +2,7 @@
 
 use crate::Bytes;
 
+/// How buffers are used, for a run's record: it can change large messages' times severalfold.
 pub const BUFFER_POLICY: &str =
     "one page-aligned send buffer and one receive buffer, reused untouched";
 

@@ -2,8 +2,11 @@
 
 use crate::{Bytes, Clock, Host, Rank, Time};
 
+/// The result of anything that uses a transport.
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// A failure between ranks, after which the job cannot go on.
+#[allow(missing_docs, reason = "each variant's message describes it")]
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("the connection failed: {0}")]
@@ -19,11 +22,15 @@ pub enum Error {
 /// Sends and receives finish in the order they were started. After [`prepare`](Self::prepare),
 /// nothing but `tell` and `hear` may allocate.
 pub trait Transport {
+    /// This rank.
     fn rank(&self) -> Rank;
+    /// How many the job has.
     fn ranks(&self) -> u32;
+    /// Where this rank runs.
     fn host(&self) -> Host;
     /// The name and version of what carries the messages.
     fn library(&self) -> String;
+    /// This rank's clock.
     fn clock(&self) -> &dyn Clock;
 
     /// Makes room for `outstanding` sends and receives of `size`. With `checked`, the contents of
@@ -34,7 +41,9 @@ pub trait Transport {
         0
     }
 
+    /// Posts a send.
     fn start_send(&mut self, to: Rank, size: Bytes) -> Result<()>;
+    /// Waits for the oldest send.
     fn finish_send(&mut self) -> Result<()>;
     /// Finishes the oldest send if that is possible before `deadline`.
     fn finish_send_by(&mut self, deadline: Time) -> Result<bool>;
@@ -57,6 +66,7 @@ pub trait Transport {
 
     /// Sends a control message, which is never timed and never matches a receive.
     fn tell(&mut self, to: Rank, message: &[u8]) -> Result<()>;
+    /// Waits for a control message.
     fn hear(&mut self, from: Rank) -> Result<Vec<u8>>;
     /// Like `hear`, for a message that may be long in coming.
     fn hear_patiently(&mut self, from: Rank) -> Result<Vec<u8>> {

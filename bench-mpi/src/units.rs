@@ -29,28 +29,36 @@ use serde::{Deserialize, Serialize};
 pub struct Time(i64);
 
 impl Time {
+    /// No time.
     pub const ZERO: Time = Time(0);
     /// Later than anything that happens, with room left to add to it.
     pub const NEVER: Time = Time(i64::MAX / 2);
 
+    /// From picoseconds.
     pub const fn from_ps(ps: i64) -> Time {
         Time(ps)
     }
+    /// From nanoseconds.
     pub const fn from_ns(ns: i64) -> Time {
         Time(ns * 1_000)
     }
+    /// From milliseconds.
     pub const fn from_ms(ms: i64) -> Time {
         Time(ms * 1_000_000_000)
     }
+    /// From microseconds, to the nearest picosecond.
     pub fn from_us(us: f64) -> Time {
         Time((us * 1e6).round() as i64)
     }
+    /// In picoseconds.
     pub const fn ps(self) -> i64 {
         self.0
     }
+    /// In microseconds.
     pub fn us(self) -> f64 {
         self.0 as f64 / 1e6
     }
+    /// In seconds.
     pub fn seconds(self) -> f64 {
         self.0 as f64 / 1e12
     }
@@ -131,14 +139,18 @@ impl FromStr for Time {
 pub struct Bytes(pub u64);
 
 impl Bytes {
+    /// The size of an empty message.
     pub const ZERO: Bytes = Bytes(0);
 
+    /// In units of 1024.
     pub const fn kib(count: u64) -> Bytes {
         Bytes(count << 10)
     }
+    /// In units of 1024².
     pub const fn mib(count: u64) -> Bytes {
         Bytes(count << 20)
     }
+    /// For arithmetic with rates.
     pub fn as_f64(self) -> f64 {
         self.0 as f64
     }
@@ -210,6 +222,7 @@ fn split_unit(text: &str) -> Result<(f64, String), String> {
 pub struct Rank(pub u32);
 
 impl Rank {
+    /// Its place in a list by rank.
     pub fn index(self) -> usize {
         self.0 as usize
     }

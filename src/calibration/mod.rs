@@ -25,9 +25,11 @@ pub(crate) const UNRELIABLE: &str = "unreliable";
 /// The costs that a class or a regime states.
 pub type CostTable = BTreeMap<Term, Parameter<Cost>>;
 
+/// The whole file. docs/formats.md describes each key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Calibration {
+    /// The version of the file format.
     pub version: u32,
     /// What qualifies these numbers, each with its remedy.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -35,6 +37,7 @@ pub struct Calibration {
     /// How the measurements were made.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub run: BTreeMap<String, String>,
+    /// What all classes share.
     #[serde(default)]
     pub switch: Switch,
     /// The first is the default.
@@ -42,17 +45,24 @@ pub struct Calibration {
     pub classes: Vec<Class>,
 }
 
+/// How every switch of the network behaves.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Switch {
+    /// How an output chooses among the inputs that want it.
     pub arbitration: Parameter<Arbitration>,
+    /// The time that a round-robin output takes from one input to the next.
     pub scan_step_us: Parameter<Cost>,
+    /// A header's time through one switch.
     #[serde(skip_serializing_if = "Parameter::is_absent")]
     pub hop_us: Parameter<Cost>,
+    /// How many inputs an output scans.
     #[serde(skip_serializing_if = "Parameter::is_absent")]
     pub inputs: Parameter<u32>,
+    /// The buffer at each input.
     #[serde(skip_serializing_if = "Parameter::is_absent")]
     pub buffer_bytes: Parameter<Bytes>,
+    /// How long freed buffer space takes to become known upstream.
     #[serde(skip_serializing_if = "Parameter::is_absent")]
     pub credit_us: Parameter<Cost>,
 }
@@ -61,25 +71,32 @@ pub struct Switch {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Class {
+    /// What `--class` selects it by.
     pub name: String,
+    /// How many switches its paths cross.
     pub switches: u32,
     /// The smallest and largest size measured; predictions outside are extrapolated.
     pub measured_bytes: Option<[Bytes; 2]>,
     /// Likewise, the experiments that were fitted.
     pub measured_experiments: Option<Vec<Kind>>,
+    /// The most payload in one packet.
     #[serde(skip_serializing_if = "Parameter::is_absent")]
     pub mtu_bytes: Parameter<Bytes>,
+    /// What each packet adds on the wire.
     #[serde(skip_serializing_if = "Parameter::is_absent")]
     pub header_bytes: Parameter<Bytes>,
+    /// The largest message that does not wait for its receive.
     #[serde(skip_serializing_if = "Parameter::is_absent")]
     pub eager_limit_bytes: Parameter<Bytes>,
     /// These hold in every regime that does not state its own.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub costs: CostTable,
+    /// By rising size. With none, `costs` hold for all sizes.
     #[serde(rename = "regime", skip_serializing_if = "Vec::is_empty")]
     pub regimes: Vec<Regime>,
 }
 
+/// A range of message sizes with costs of its own.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Regime {
@@ -88,6 +105,7 @@ pub struct Regime {
     /// The sums of stages that were measured directly. They inform the reader; no evaluator uses them.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub measured: BTreeMap<String, Parameter<Cost>>,
+    /// Those that differ from the class's.
     #[serde(default)]
     pub costs: CostTable,
 }
@@ -160,10 +178,12 @@ impl Class {
         !self.was_measured_at(point.size) || Kind::of(point).is_some_and(|kind| self.lacks(kind))
     }
 
+    /// Whether the size lies in the range that was fitted. Without a range, any does.
     pub fn was_measured_at(&self, size: Bytes) -> bool {
         self.measured_bytes.is_none_or(|[smallest, largest]| (smallest..=largest).contains(&size))
     }
 
+    /// Whether it was fitted to measurements, and none was of this kind.
     pub fn lacks(&self, kind: Kind) -> bool {
         self.measured_experiments.as_ref().is_some_and(|kinds| !kinds.contains(&kind))
     }

@@ -4,6 +4,7 @@ use serde::de::{Deserializer, Error as _, IntoDeserializer};
 use serde::{Deserialize, Serialize};
 use serde_untagged::UntaggedEnumVisitor;
 
+/// Where a number comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -27,33 +28,42 @@ pub enum Standing {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(remote = "Self", deny_unknown_fields)]
 pub struct Parameter<T> {
+    /// Without one, it costs nothing.
     pub value: Option<T>,
+    /// How far the value can be trusted.
     #[serde(default)]
     pub standing: Standing,
+    /// The lower end of its interval or bounds.
     pub low: Option<T>,
+    /// The upper end.
     pub high: Option<T>,
     /// The evidence, the source, or what would settle it.
     pub note: Option<String>,
 }
 
 impl<T> Parameter<T> {
+    /// A value that a person stated.
     pub fn given(value: T) -> Self {
         Parameter::new(value, Standing::Given)
     }
 
+    /// A value with no range or note.
     pub fn new(value: T, standing: Standing) -> Self {
         Parameter { value: Some(value), standing, ..Parameter::default() }
     }
 
-    pub fn not_identifiable(note: impl Into<String>) -> Self {
+    /// No value; the note says what would settle it.
+    pub(crate) fn not_identifiable(note: impl Into<String>) -> Self {
         Parameter::default().noting(note)
     }
 
+    /// The same, with this range.
     pub fn within(self, low: T, high: T) -> Self {
         Parameter { low: Some(low), high: Some(high), ..self }
     }
 
-    pub fn noting(self, note: impl Into<String>) -> Self {
+    /// The same, with this note.
+    pub(crate) fn noting(self, note: impl Into<String>) -> Self {
         Parameter { note: Some(note.into()), ..self }
     }
 
@@ -73,7 +83,7 @@ impl<T> Parameter<T> {
     }
 
     /// Whether the file says nothing about it.
-    pub fn is_absent(&self) -> bool {
+    pub(crate) fn is_absent(&self) -> bool {
         self.value.is_none() && self.high.is_none() && self.note.is_none()
     }
 }

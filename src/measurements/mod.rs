@@ -10,6 +10,7 @@ pub(crate) use file::{columns, first_cells};
 use crate::model::Micros;
 use crate::{Bytes, Time};
 
+/// The experiment that a time comes from.
 #[derive(
     Clone,
     Copy,
@@ -81,9 +82,13 @@ pub enum Ack {
 /// The settings of one measurement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Point {
+    /// The experiment.
     pub pattern: Pattern,
+    /// The size of each message.
     pub size: Bytes,
+    /// For a stream, when it is acknowledged.
     pub ack: Ack,
+    /// The most messages outstanding at once.
     pub window: u32,
     /// The senders of a fan-in or race, or the receivers of a fan-out; otherwise 1.
     pub peers: u32,
@@ -92,14 +97,17 @@ pub struct Point {
 }
 
 impl Point {
+    /// One message at a time between two ranks, with no delay.
     pub fn new(pattern: Pattern, size: Bytes) -> Point {
         Point { pattern, size, ack: Ack::Each, window: 1, peers: 1, delay: Time::ZERO }
     }
 
+    /// A ping-pong of this size.
     pub fn pingpong(size: Bytes) -> Point {
         Point::new(Pattern::Pingpong, size)
     }
 
+    /// A stream with no delay.
     pub fn stream(size: Bytes, window: u32, ack: Ack) -> Point {
         Point { window, ack, ..Point::new(Pattern::Stream, size) }
     }
@@ -108,7 +116,9 @@ impl Point {
 /// One timing: a raw sample, or a summary of several.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Row {
+    /// What was timed.
     pub point: Point,
+    /// What this covers depends on the [`Pattern`].
     pub time: Micros,
     /// The delay achieved before each send.
     pub delay: Micros,
@@ -126,6 +136,7 @@ impl Row {
         self.time.0 < 0.995 * self.point.delay.us()
     }
 
+    /// A single sample whose delay was exactly as asked.
     pub fn new(point: Point, time: Micros) -> Row {
         Row { point, time, delay: point.delay.into(), error: Micros(0.0), round: 0, sender: 0 }
     }
@@ -148,6 +159,7 @@ impl Row {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 pub enum Role {
+    /// The fit may use it.
     #[default]
     Fit,
     /// Kept from the fit, to verify it.
@@ -161,7 +173,9 @@ pub enum Role {
 /// One table of one input.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Series {
+    /// Tells it from the other tables of its input.
     pub name: String,
+    /// What it may be used for.
     pub role: Role,
     /// The class of paths, if known. The fit sorts the other series into classes itself.
     pub class: Option<String>,
@@ -169,5 +183,6 @@ pub struct Series {
     pub ends: Option<[String; 2]>,
     /// How many pairs ran at once, if more than one. Times are those of each pair.
     pub pairs: Option<u32>,
+    /// In the order in which they were taken or read.
     pub rows: Vec<Row>,
 }

@@ -29,13 +29,18 @@ pub enum Basis {
     Unseen,
     /// It is predicted by another fit, of the same data without its size.
     LeftOut,
+    /// The calibration was fitted to it.
     Fitted,
 }
 
+/// One measured point beside its predictions.
 #[derive(Clone, Copy, Debug)]
 pub struct Comparison {
+    /// The measurement.
     pub seen: Observation,
+    /// Whether the fit saw it.
     pub basis: Basis,
+    /// The time by formula.
     pub closed_form: Micros,
     /// Present for points that the fit did not see, if the simulator can run them.
     pub simulated: Option<Micros>,
@@ -52,7 +57,9 @@ impl Comparison {
 /// One class of a calibration against its measurements.
 #[derive(Clone, Debug)]
 pub struct Verification {
+    /// The name of the class.
     pub class: String,
+    /// Those of unseen or left-out points, then those of fitted ones.
     pub comparisons: Vec<Comparison>,
 }
 

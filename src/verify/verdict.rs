@@ -16,17 +16,27 @@ const TAIL_FACTOR: f64 = 3.0;
 /// The sizes of the errors of one evaluator on one experiment.
 #[derive(Clone, Debug)]
 pub struct Group {
+    /// The name of the class.
     pub class: String,
+    /// The experiment.
     pub kind: Kind,
+    /// Whether the fit saw these points.
     pub basis: Basis,
+    /// "closed form" or "simulator".
     pub evaluator: &'static str,
+    /// How many were compared.
     pub points: usize,
+    /// The median error, as a share of the measured time.
     pub median: f64,
+    /// The mean error.
     pub mean: f64,
+    /// The 90th percentile of the errors.
     pub p90: f64,
+    /// The largest error.
     pub worst: f64,
     /// How far the 95% interval of a typical measurement reaches.
     pub noise: f64,
+    /// Whether the median and the 90th percentile are within their limits.
     pub passed: bool,
 }
 
@@ -42,6 +52,7 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    /// Judges the errors alone; the caller adds any doubt.
     pub fn of<'a>(
         verifications: impl IntoIterator<Item = &'a Verification>,
         tolerance: f64,
@@ -94,12 +105,14 @@ impl Verdict {
         Verdict { tolerance, groups, doubt: None }
     }
 
+    /// Whether something was compared, all of it within tolerance, and nothing is in doubt.
     pub fn passed(&self) -> bool {
         self.doubt.is_none()
             && !self.groups.is_empty()
             && self.groups.iter().all(|group| group.passed)
     }
 
+    /// PASS or FAIL.
     pub fn word(&self) -> &'static str {
         if self.passed() { "PASS" } else { "FAIL" }
     }

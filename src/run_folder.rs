@@ -19,6 +19,8 @@ const NOTES_VERSION: u32 = 1;
 const LOCK: &str = ".lock";
 /// What must not outlive the measurements that it was made from.
 const DERIVED: [&str; 2] = [calibration::FILE_NAME, REPORT];
+/// Bounded, because some file systems count no links at all.
+const LOCK_RETRIES: u32 = 8;
 const RESULTS: [&str; 4] = [measurements::FILE_NAME, calibration::FILE_NAME, REPORT, NOTES];
 
 const CUT_SHORT: &str =
@@ -198,6 +200,7 @@ impl Drop for RunFolder {
 fn lock(folder: &Path) -> io::Result<Option<File>> {
     fs::create_dir_all(folder)?;
     let path = folder.join(LOCK);
+    let mut retries = 0..LOCK_RETRIES;
     loop {
         let file = File::create(&path)?;
         match file.try_lock() {
@@ -205,7 +208,7 @@ fn lock(folder: &Path) -> io::Result<Option<File>> {
             // Some cluster file systems have no locks.
             Err(TryLockError::Error(_)) => return Ok(Some(file)),
             // The last owner removes the file as it leaves, and a lock on that one guards nothing.
-            Ok(()) if file.metadata()?.nlink() == 0 => {}
+            Ok(()) if file.metadata()?.nlink() == 0 && retries.next().is_some() => {}
             Ok(()) => return Ok(Some(file)),
         }
     }

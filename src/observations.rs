@@ -2,6 +2,7 @@
 
 use fits::{Summary, median};
 use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::Bytes;
@@ -12,6 +13,9 @@ use crate::model::Micros;
 const MOST_POINTS: usize = 4000;
 const POOL_RATIO: f64 = 1.005;
 
+/// Clocks count picoseconds, so nothing is known better than this.
+pub(crate) const LEAST_ERROR: Micros = Micros(1e-6);
+
 /// The experiments that the model predicts.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
@@ -19,6 +23,7 @@ const POOL_RATIO: f64 = 1.005;
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Kind {
+    /// Half a round trip.
     Pingpong,
     /// A stream acknowledged at the end of each window.
     Batch,
@@ -26,13 +31,18 @@ pub enum Kind {
     Window,
     /// A stream with a delay before each send.
     Delay,
+    /// A send call alone.
     SendCall,
+    /// A receive whose message has already arrived.
     LateReceive,
+    /// Many senders to one receiver.
     FanIn,
+    /// One sender to many receivers.
     FanOut,
 }
 
 impl Kind {
+    /// `None` for a pattern that the model does not cover.
     pub fn of(point: &Point) -> Option<Kind> {
         Some(match point.pattern {
             Pattern::Pingpong => Kind::Pingpong,
@@ -50,10 +60,14 @@ impl Kind {
     }
 }
 
+/// All timings of one point.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Observation {
+    /// The settings.
     pub point: Point,
+    /// The experiment that they make.
     pub kind: Kind,
+    /// The median.
     pub time: Micros,
     /// The standard error of `time`, or 0 if nothing shows it.
     pub error: Micros,
@@ -62,8 +76,14 @@ pub struct Observation {
 }
 
 impl Observation {
+    /// The size of its messages.
     pub fn size(&self) -> Bytes {
         self.point.size
+    }
+
+    /// `error` as a share of `time`.
+    pub fn relative_error(&self) -> f64 {
+        self.error.0 / (self.time + LEAST_ERROR).0
     }
 
     /// The 95% interval of `time`.
@@ -74,23 +94,25 @@ impl Observation {
 
 /// One observation for each point that the model predicts, by rising size.
 pub fn observe<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Vec<Observation> {
-    let settings = |row: &Row| Point { size: Bytes::ZERO, ..row.point };
-    let mut rows: Vec<&Row> =
-        rows.into_iter().filter(|row| Kind::of(&row.point).is_some()).collect();
-    rows.sort_unstable_by_key(|row| (settings(row), row.point.size));
-
-    let pooled = rows.chunk_by(|a, b| a.point == b.point).nth(MOST_POINTS).is_some();
-    let pool = |row: &Row| match pooled {
-        true => (row.point.size.as_f64().ln_1p() / POOL_RATIO.ln()) as u64,
-        false => row.point.size.0,
+    let rows = rows.into_iter().filter(|row| Kind::of(&row.point).is_some()).collect_vec();
+    let mut points = FxHashSet::default();
+    let pooled = rows.iter().any(|row| points.insert(row.point) && points.len() > MOST_POINTS);
+    let pool = |size: Bytes| match pooled {
+        true => Bytes((size.as_f64().ln_1p() / POOL_RATIO.ln()) as u64),
+        false => size,
     };
-    let groups = rows
-        .chunk_by(|a, b| a.point == b.point || (settings(a) == settings(b) && pool(a) == pool(b)));
-    groups.filter_map(summarize).sorted_by_key(|seen| (seen.size(), seen.point)).collect()
+    // Sorting millions of rows instead would miss the cache at every comparison.
+    let mut groups: FxHashMap<Point, Vec<&Row>> = FxHashMap::default();
+    for row in rows {
+        groups.entry(Point { size: pool(row.point.size), ..row.point }).or_default().push(row);
+    }
+    let observations = groups.into_values().filter_map(|rows| summarize(&rows));
+    observations.sorted_by_key(|seen| (seen.size(), seen.point)).collect()
 }
 
 fn summarize(rows: &[&Row]) -> Option<Observation> {
-    let point = rows[rows.len() / 2].point;
+    let mut sizes = rows.iter().map(|row| row.point.size).collect_vec();
+    let point = Point { size: *sizes.select_nth_unstable(rows.len() / 2).1, ..rows[0].point };
     let summary = Summary::of(&rows.iter().map(|row| row.time.0).collect_vec())?;
     let stated_error = median(rows.iter().map(|row| row.error.0))? / (rows.len() as f64).sqrt();
     Some(Observation {

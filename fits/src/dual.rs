@@ -2,56 +2,94 @@
 
 use std::ops::{Add, Mul, Sub};
 
-pub const MOST_PARAMETERS: usize = 32;
+/// How many derivatives one evaluation of a model yields. With many more, each operation's result
+/// would be copied by a call rather than in registers.
+pub(crate) const LANES: usize = 20;
 
-#[derive(Clone, Copy, Debug)]
-pub struct Dual {
-    pub value: f64,
-    /// Single precision is enough to steer the search, and twice as fast.
-    pub(crate) slopes: [f32; MOST_PARAMETERS],
+/// Single precision is enough to steer the search, and twice as fast.
+pub(crate) type Lanes = [f32; LANES];
+
+/// The derivatives that a [`Dual`] carries.
+pub trait Slopes: Copy {
+    /// Those of a constant.
+    const ZERO: Self;
+    /// Those of a sum.
+    fn plus(self, other: Self) -> Self;
+    /// Those of a multiple.
+    fn times(self, factor: f64) -> Self;
 }
 
-impl Dual {
-    pub const fn constant(value: f64) -> Dual {
-        Dual { value, slopes: [0.0; MOST_PARAMETERS] }
-    }
+impl Slopes for f64 {
+    const ZERO: f64 = 0.0;
 
-    pub(crate) fn parameter(index: usize, value: f64) -> Dual {
-        let mut dual = Dual::constant(value);
-        dual.slopes[index] = 1.0;
-        dual
+    #[inline]
+    fn plus(self, other: f64) -> f64 {
+        self + other
     }
 
     #[inline]
-    pub fn max(self, other: Dual) -> Dual {
+    fn times(self, factor: f64) -> f64 {
+        self * factor
+    }
+}
+
+impl Slopes for Lanes {
+    const ZERO: Lanes = [0.0; LANES];
+
+    #[inline]
+    fn plus(mut self, other: Lanes) -> Lanes {
+        self.iter_mut().zip(other).for_each(|(slope, more)| *slope += more);
+        self
+    }
+
+    #[inline]
+    fn times(mut self, factor: f64) -> Lanes {
+        self.iter_mut().for_each(|slope| *slope *= factor as f32);
+        self
+    }
+}
+
+/// A value with its derivatives. Its operations are those of piecewise-linear functions.
+#[derive(Clone, Copy, Debug)]
+pub struct Dual<S> {
+    pub(crate) value: f64,
+    pub(crate) slopes: S,
+}
+
+impl<S: Slopes> Dual<S> {
+    /// A value that depends on no parameter.
+    #[inline]
+    pub const fn constant(value: f64) -> Self {
+        Dual { value, slopes: S::ZERO }
+    }
+
+    /// The larger of the two, or `self` in a tie.
+    #[inline]
+    pub fn max(self, other: Self) -> Self {
         if other.value > self.value { other } else { self }
     }
 }
 
-impl Add for Dual {
-    type Output = Dual;
+impl<S: Slopes> Add for Dual<S> {
+    type Output = Self;
     #[inline]
-    fn add(mut self, other: Dual) -> Dual {
-        self.value += other.value;
-        self.slopes.iter_mut().zip(other.slopes).for_each(|(slope, more)| *slope += more);
-        self
+    fn add(self, other: Self) -> Self {
+        Dual { value: self.value + other.value, slopes: self.slopes.plus(other.slopes) }
     }
 }
 
-impl Sub for Dual {
-    type Output = Dual;
+impl<S: Slopes> Sub for Dual<S> {
+    type Output = Self;
     #[inline]
-    fn sub(self, other: Dual) -> Dual {
+    fn sub(self, other: Self) -> Self {
         self + other * -1.0
     }
 }
 
-impl Mul<f64> for Dual {
-    type Output = Dual;
+impl<S: Slopes> Mul<f64> for Dual<S> {
+    type Output = Self;
     #[inline]
-    fn mul(mut self, factor: f64) -> Dual {
-        self.value *= factor;
-        self.slopes.iter_mut().for_each(|slope| *slope *= factor as f32);
-        self
+    fn mul(self, factor: f64) -> Self {
+        Dual { value: self.value * factor, slopes: self.slopes.times(factor) }
     }
 }

@@ -1,27 +1,33 @@
 //! Segmented and robust regression, with intervals. Nothing here does I/O.
 
+#![warn(missing_docs)]
+
 mod dual;
 mod folds;
 mod line;
+mod model;
 mod nonlinear;
 mod profile;
 mod segments;
 mod summary;
 
-pub use dual::{Dual, MOST_PARAMETERS};
+pub use dual::{Dual, Slopes};
 pub use folds::folds;
 pub use line::{Estimate, Line, fit_line};
+pub use model::{MOST_PARAMETERS, Model};
 pub use nonlinear::{Problem, Solution};
 pub use profile::Profile;
 pub use segments::{Boundary, segment};
 pub use summary::{Summary, median, quantile};
 
-/// One observation of `y` at `x`, with standard deviation `sigma`. All three are finite, and
-/// `sigma` is positive.
+/// One observation. All its numbers are finite, and `sigma` is positive.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Datum {
+    /// What was varied.
     pub x: f64,
+    /// What was observed.
     pub y: f64,
+    /// The standard deviation of `y`.
     pub sigma: f64,
 }
 

@@ -9,18 +9,25 @@ const REWEIGHTINGS: usize = 12;
 /// A value with its 95% interval.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Estimate {
+    /// The best guess.
     pub value: f64,
+    /// The lower end of the interval.
     pub low: f64,
+    /// Its upper end.
     pub high: f64,
 }
 
+/// A fitted line.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Line {
+    /// Its value at 0.
     pub intercept: Estimate,
+    /// Its rise for each unit of `x`.
     pub slope: Estimate,
 }
 
 impl Line {
+    /// Its value at `x`.
     pub fn at(&self, x: f64) -> f64 {
         self.intercept.value + self.slope.value * x
     }

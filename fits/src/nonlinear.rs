@@ -3,60 +3,64 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use crate::{Dual, MOST_PARAMETERS, TAIL, robust_weight};
+use crate::model::{Evaluator, Prediction};
+use crate::{MOST_PARAMETERS, Model, TAIL, robust_weight};
 
 const MOST_STEPS: usize = 60;
 const LEAST_DAMPING: f64 = 1e-10;
 /// A change in χ² that no conclusion depends on.
 const NEGLIGIBLE: f64 = 0.02;
 
+/// A model, and the observations that it is to match.
 #[derive(Clone)]
 pub struct Problem<'a> {
-    /// Predicts every observation from at most [`MOST_PARAMETERS`] parameters.
-    pub model: &'a dyn Fn(&[Dual]) -> Vec<Dual>,
-    pub observed: &'a [f64],
-    pub sigma: Vec<f64>,
+    evaluator: Evaluator<'a>,
+    observed: &'a [f64],
+    sigma: Vec<f64>,
     /// Whether large residuals lose weight.
-    pub robust: bool,
+    robust: bool,
 }
 
+/// A local minimum of a [`Problem`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Solution {
+    /// None is negative.
     pub parameters: Vec<f64>,
     /// −2 log-likelihood up to a constant, which is χ² unless the problem is robust.
     pub cost: f64,
 }
 
-impl Problem<'_> {
-    fn predict(&self, parameters: &[f64]) -> Vec<Dual> {
-        let seeded =
-            parameters.iter().enumerate().map(|(index, &value)| Dual::parameter(index, value));
-        (self.model)(&seeded.collect::<Vec<_>>())
+impl<'a> Problem<'a> {
+    /// Each observation has a positive standard deviation in `sigma`.
+    pub fn new(model: &'a impl Model, observed: &'a [f64], sigma: Vec<f64>) -> Problem<'a> {
+        Problem { evaluator: Evaluator::new(model, observed.len()), observed, sigma, robust: true }
     }
 
-    fn deviations(&self, predicted: &[Dual]) -> impl Iterator<Item = f64> {
-        predicted
-            .iter()
-            .zip(self.observed)
-            .zip(&self.sigma)
-            .map(|((p, y), sigma)| (y - p.value) / sigma)
+    /// Plain least squares, with the weights that these residuals have here.
+    pub(crate) fn frozen(&self, residuals: &[f64]) -> Problem<'a> {
+        let sigma = self.sigma.iter().zip(residuals);
+        let sigma = sigma.map(|(sigma, &z)| sigma / robust_weight(z).sqrt()).collect();
+        Problem { sigma, robust: false, ..self.clone() }
     }
 
     /// Observed less predicted, in standard deviations.
-    pub fn residuals(&self, parameters: &[f64]) -> Vec<f64> {
-        self.deviations(&self.predict(parameters)).collect()
+    pub(crate) fn residuals(&self, parameters: &[f64]) -> Vec<f64> {
+        self.trial(parameters.to_vec()).residuals
     }
 
-    fn cost(&self, predicted: &[Dual]) -> f64 {
-        let loss = |z: f64| if self.robust { (TAIL + 1.0) * (z * z / TAIL).ln_1p() } else { z * z };
-        self.deviations(predicted).map(loss).sum()
+    fn trial(&self, parameters: Vec<f64>) -> Trial {
+        let predicted = self.evaluator.predict(&parameters);
+        let pairs = predicted.iter().zip(self.observed).zip(&self.sigma);
+        let residuals: Vec<f64> = pairs.map(|((p, y), sigma)| (y - p.value) / sigma).collect();
+        let loss =
+            |&z: &f64| if self.robust { (TAIL + 1.0) * (z * z / TAIL).ln_1p() } else { z * z };
+        Trial { cost: residuals.iter().map(loss).sum(), parameters, predicted, residuals }
     }
 
     /// The nearest minimum to `start`, with the parameters in `held` kept as they are.
-    pub fn solve(&self, start: &[f64], held: &[usize]) -> Solution {
-        let mut predicted = self.predict(start);
-        let mut best = Solution { parameters: start.to_vec(), cost: self.cost(&predicted) };
-        let mut equations = self.linearize(&predicted, start.len(), held);
+    pub fn solve(&mut self, start: &[f64], held: &[usize]) -> Solution {
+        let mut best = self.trial(start.to_vec());
+        let mut equations = self.linearize(&best, held);
         let mut damping = LEAST_DAMPING;
         for _ in 0..MOST_STEPS {
             let Some((parameters, promised)) = equations.step(&best.parameters, damping) else {
@@ -65,27 +69,26 @@ impl Problem<'_> {
             if promised < NEGLIGIBLE {
                 break;
             }
-            predicted = self.predict(&parameters);
-            let cost = self.cost(&predicted);
-            if cost >= best.cost {
+            let next = self.trial(parameters);
+            if next.cost >= best.cost {
                 damping = (damping * 30.0).max(1e-5);
                 continue;
             }
-            let gain = best.cost - cost;
-            best = Solution { parameters, cost };
-            if gain < NEGLIGIBLE + 1e-4 * cost {
+            let gain = best.cost - next.cost;
+            best = next;
+            if gain < NEGLIGIBLE + 1e-4 * best.cost {
                 break;
             }
             damping = (damping / 100.0).max(LEAST_DAMPING);
-            equations = self.linearize(&predicted, start.len(), held);
+            equations = self.linearize(&best, held);
         }
-        best
+        Solution { parameters: best.parameters, cost: best.cost }
     }
 
     /// How far each parameter must move, the others held, to add 1 to χ². It is infinite for one
     /// that nothing depends on here.
-    pub(crate) fn sensitivities(&self, parameters: &[f64]) -> Vec<f64> {
-        let equations = self.linearize(&self.predict(parameters), parameters.len(), &[]);
+    pub(crate) fn sensitivities(&mut self, parameters: &[f64]) -> Vec<f64> {
+        let equations = self.linearize(&self.trial(parameters.to_vec()), &[]);
         let mut steps = vec![f64::INFINITY; parameters.len()];
         for (&index, norm) in equations.active.iter().zip(&equations.norms) {
             steps[index] = norm.recip();
@@ -93,20 +96,21 @@ impl Problem<'_> {
         steps
     }
 
-    fn linearize(&self, predicted: &[Dual], count: usize, held: &[usize]) -> NormalEquations {
-        let mut curvature = [[0.0; MOST_PARAMETERS]; MOST_PARAMETERS];
-        let mut gradient = [0.0; MOST_PARAMETERS];
-        for ((dual, z), sigma) in predicted.iter().zip(self.deviations(predicted)).zip(&self.sigma)
-        {
+    fn linearize(&mut self, at: &Trial, held: &[usize]) -> NormalEquations {
+        let count = at.parameters.len();
+        let mut curvature = vec![[0.0; MOST_PARAMETERS]; count];
+        let (mut gradient, mut row) = ([0.0; MOST_PARAMETERS], [0.0; MOST_PARAMETERS]);
+        let pieces = self.evaluator.pieces(&at.parameters, &at.predicted);
+        for ((piece, &z), sigma) in pieces.iter().zip(&at.residuals).zip(&self.sigma) {
             let weight = if self.robust { robust_weight(z) } else { 1.0 };
-            let row = dual.slopes.map(|slope| f64::from(slope) / sigma);
-            for i in (0..count).filter(|&i| row[i] != 0.0) {
-                let factor = weight * row[i];
-                gradient[i] += factor * z;
-                curvature[i][..=i]
-                    .iter_mut()
-                    .zip(&row)
-                    .for_each(|(sum, slope)| *sum += factor * slope);
+            let (indices, slopes) = piece.slopes();
+            for (place, (&i, &slope)) in indices.iter().zip(slopes).enumerate() {
+                row[place] = f64::from(slope) / sigma;
+                let (factor, sums) = (weight * row[place], &mut curvature[usize::from(i)]);
+                gradient[usize::from(i)] += factor * z;
+                for (&j, slope) in indices[..place + 1].iter().zip(&row) {
+                    sums[usize::from(j)] += factor * slope;
+                }
             }
         }
         let active: Vec<usize> =
@@ -122,6 +126,14 @@ impl Problem<'_> {
             norms,
         }
     }
+}
+
+/// How one choice of parameters fares.
+struct Trial {
+    parameters: Vec<f64>,
+    predicted: Vec<Prediction>,
+    residuals: Vec<f64>,
+    cost: f64,
 }
 
 /// For the parameters that can move, each scaled to unit curvature.

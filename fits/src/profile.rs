@@ -14,10 +14,12 @@ pub struct Profile<'a> {
     best: Solution,
     /// How much χ² may exceed the best's.
     allowance: f64,
+    sensitivities: Vec<f64>,
     equals: Vec<Vec<f64>>,
 }
 
 impl<'a> Profile<'a> {
+    /// Starts from the best solution of the robust problem.
     pub fn new(robust: &Problem<'a>, best: &[f64]) -> Profile<'a> {
         let residuals = robust.residuals(best);
         let sum = |term: fn(f64) -> f64| residuals.iter().copied().map(term).sum::<f64>();
@@ -29,14 +31,13 @@ impl<'a> Profile<'a> {
         let inflation =
             pull * residuals.len() as f64 * sum(robust_weight) / stiffness.powi(2).max(1.0);
 
-        let sigma =
-            robust.sigma.iter().zip(&residuals).map(|(sigma, &z)| sigma / robust_weight(z).sqrt());
-        let problem = Problem { sigma: sigma.collect(), robust: false, ..robust.clone() };
+        let mut problem = robust.frozen(&residuals);
         let best = problem.solve(best, &[]);
         // Stated errors are known, so they need no widening for few residuals.
         let allowance =
             (reach(freedom).powi(2) * inflation).max(1.96f64.powi(2) * robust_weight(0.0));
-        Profile { problem, allowance, equals: vec![best.parameters.clone()], best }
+        let sensitivities = problem.sensitivities(&best.parameters);
+        Profile { problem, allowance, sensitivities, equals: vec![best.parameters.clone()], best }
     }
 
     /// Solves from `start`, and keeps the result if it fits as well as the best.
@@ -45,7 +46,7 @@ impl<'a> Profile<'a> {
     }
 
     /// The best solution near `start`, whether or not it fits as well.
-    pub fn nearest(&self, start: &[f64], held: &[usize]) -> Vec<f64> {
+    pub fn nearest(&mut self, start: &[f64], held: &[usize]) -> Vec<f64> {
         self.problem.solve(start, held).parameters
     }
 
@@ -81,7 +82,7 @@ impl<'a> Profile<'a> {
         let room = direction * (limit - centre);
         let mut inside = direction * (outermost(&self.equals)[index] - centre);
         let mut outside = room;
-        let step = self.problem.sensitivities(&self.best.parameters)[index] * self.allowance.sqrt();
+        let step = self.sensitivities[index] * self.allowance.sqrt();
         let mut trial = (inside * 1.2).max(inside + 2.0 * step);
         for _ in 0..MOST_TRIALS {
             if outside - inside <= 0.04 * outside {
@@ -114,15 +115,19 @@ mod tests {
     use rand_pcg::Pcg64;
 
     use super::*;
-    use crate::Dual;
+    use crate::{Dual, Model, Slopes};
 
     fn sizes() -> impl Iterator<Item = f64> {
         (1..=40).map(f64::from)
     }
 
     /// Only the sum of the last two parameters shows, and the first is a floor under it.
-    fn model(p: &[Dual]) -> Vec<Dual> {
-        sizes().map(|x| p[0].max((p[1] + p[2]) * x)).collect()
+    struct Floored;
+
+    impl Model for Floored {
+        fn predict<S: Slopes>(&self, p: &[Dual<S>], observations: &[usize]) -> Vec<Dual<S>> {
+            observations.iter().map(|&i| p[0].max((p[1] + p[2]) * (i + 1) as f64)).collect()
+        }
     }
 
     #[test]
@@ -133,10 +138,9 @@ mod tests {
             let noisy =
                 |x: f64| (0.5 * x).max(10.0) + 0.1 * random.sample::<f64, _>(StandardNormal);
             let observed: Vec<f64> = sizes().map(noisy).collect();
-            let problem =
-                Problem { model: &model, observed: &observed, sigma: vec![0.1; 40], robust: true };
-            let mut profile =
-                Profile::new(&problem, &problem.solve(&[9.0, 0.3, 0.3], &[]).parameters);
+            let mut problem = Problem::new(&Floored, &observed, vec![0.1; 40]);
+            let best = problem.solve(&[9.0, 0.3, 0.3], &[]);
+            let mut profile = Profile::new(&problem, &best.parameters);
             let (low, high) = profile.range(0, 100.0);
             covered += u32::from((low..=high).contains(&10.0));
             // The closed form for a mean of twenty is ±1.96 × 0.1 / √20 = ±0.044.

@@ -10,7 +10,9 @@ const MOST_CUTS: usize = 300;
 /// A change between two neighbouring `x` of the data.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Boundary {
+    /// The last `x` before it.
     pub below: f64,
+    /// The first `x` after it.
     pub from: f64,
 }
 
@@ -184,16 +186,18 @@ impl Search {
     fn best_cuts(&self, cuts: &[usize], most: usize) -> Vec<usize> {
         let groups: Vec<Vec<Moments>> =
             cuts.windows(2).map(|pair| self.group(pair[0]..pair[1])).collect();
-        // best[k][j]: the least misfit of k segments that end at cut j, and the cut before.
-        let mut best = vec![vec![(f64::INFINITY, 0); cuts.len()]; most + 1];
+        // best[j][k]: the least misfit of k segments that end at cut j, and the cut before.
+        let mut best = vec![vec![(f64::INFINITY, 0); most + 1]; cuts.len()];
         best[0][0].0 = 0.0;
         for start in 0..groups.len() {
             let misfits = Search::running_misfits(groups[start..].iter(), self.curves.len());
-            for (end, misfit) in (start + 1..).zip(misfits) {
-                for k in (1..=most).filter(|_| cuts[end] - cuts[start] >= 2) {
-                    let total = best[k - 1][start].0 + misfit;
-                    if total < best[k][end].0 {
-                        best[k][end] = (total, start);
+            let (before, later) = best.split_at_mut(start + 1);
+            for ((end, misfit), ending) in (start + 1..).zip(misfits).zip(later) {
+                if cuts[end] - cuts[start] >= 2 {
+                    for (fewer, best) in before[start].iter().zip(&mut ending[1..]) {
+                        if fewer.0 + misfit < best.0 {
+                            *best = (fewer.0 + misfit, start);
+                        }
                     }
                 }
                 if self.forced.contains(&cuts[end]) {
@@ -202,14 +206,14 @@ impl Search {
             }
         }
 
-        let score = |k: usize| self.score(best[k][groups.len()].0, k);
-        let possible = (1..=most).filter(|&k| best[k][groups.len()].0.is_finite());
+        let score = |k: usize| self.score(best[groups.len()][k].0, k);
+        let possible = (1..=most).filter(|&k| best[groups.len()][k].0.is_finite());
         let Some(segments) = possible.min_by(|&a, &b| score(a).total_cmp(&score(b))) else {
             return vec![0, self.places.len()];
         };
         let mut chosen = vec![groups.len()];
         for k in (1..=segments).rev() {
-            chosen.push(best[k][chosen[chosen.len() - 1]].1);
+            chosen.push(best[chosen[chosen.len() - 1]][k].1);
         }
         chosen.iter().rev().map(|&index| cuts[index]).collect()
     }

@@ -2,17 +2,23 @@
 
 use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, Normal};
 
+/// The order statistics of some samples.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Summary {
+    /// How many there are.
     pub count: usize,
+    /// Their middle.
     pub median: f64,
     /// A distribution-free interval for the median. It covers at least 95% from six samples on;
     /// with fewer it is their whole range.
     pub low: f64,
+    /// The upper end of that interval.
     pub high: f64,
     /// The standard error of the median that the interval implies; 0 for one sample.
     pub error: f64,
+    /// The least.
     pub min: f64,
+    /// The 95th percentile.
     pub p95: f64,
 }
 
@@ -62,11 +68,14 @@ fn of_sorted(sorted: &[f64], share: f64) -> f64 {
 
 /// Interpolates between neighbours. `None` without values.
 pub fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> Option<f64> {
-    let mut sorted: Vec<f64> = values.into_iter().collect();
-    sorted.sort_unstable_by(f64::total_cmp);
-    (!sorted.is_empty()).then(|| of_sorted(&sorted, share))
+    let mut values: Vec<f64> = values.into_iter().collect();
+    let position = share * values.len().checked_sub(1)? as f64;
+    let (_, &mut below, rest) = values.select_nth_unstable_by(position as usize, f64::total_cmp);
+    let above = rest.iter().copied().min_by(f64::total_cmp).filter(|_| position.fract() > 0.0);
+    Some(of_sorted(&[below, above.unwrap_or(below)], position.fract()))
 }
 
+/// `None` without values.
 pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     quantile(values, 0.5)
 }

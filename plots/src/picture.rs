@@ -38,6 +38,8 @@ pub trait Picture {
         let mut encoder = png::Encoder::new(&mut file, width, height);
         encoder.set_color(png::ColorType::Rgb);
         encoder.set_compression(png::Compression::Fast);
+        // Trying every filter on each row takes longer than drawing, and saves little.
+        encoder.set_filter(png::Filter::Paeth);
         let written =
             encoder.write_header().and_then(|mut writer| writer.write_image_data(&pixels));
         written.map_err(|error| Error(error.to_string()))?;

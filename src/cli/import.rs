@@ -3,7 +3,8 @@ use std::process::ExitCode;
 
 use super::common::print;
 use crate::logs::{self, Logs};
-use crate::table::Format;
+use crate::measurements::{COLUMNS, Row, Series};
+use crate::table::{self, Format, Table};
 use crate::{Result, measurements};
 
 /// Print other tools' logs as wormcal's measurement CSV
@@ -49,7 +50,21 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let series = args.logs.read()?.series;
     print(|out| match args.format {
         Format::Csv => measurements::write_csv(&series, out),
-        format => measurements::table(&series).write(format, out),
+        format => table::write_parts(&COLUMNS, series.iter().flat_map(parts), format, out),
     })?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// As a table, a row takes twenty times the memory, so only a few are one at a time.
+fn parts(series: &Series) -> impl Iterator<Item = Table> + Clone {
+    let Series { name, role, class, ends, pairs, rows } = series;
+    let part = |rows: &[Row]| Series {
+        name: name.clone(),
+        role: *role,
+        class: class.clone(),
+        ends: ends.clone(),
+        pairs: *pairs,
+        rows: rows.to_vec(),
+    };
+    rows.chunks(256).map(move |rows| measurements::table(&[part(rows)]))
 }

@@ -147,16 +147,14 @@ fn take_odd_starts(seen: &mut Vec<Observation>) -> Vec<Observation> {
 /// A library that moves a rendezvous message only inside the wait makes a late receive last the
 /// whole transfer, which says nothing about the receiver's own cost.
 fn drop_waits_that_moved_data(seen: &mut Vec<Observation>, eager_limit: Option<Bytes>) {
-    let batches = seen
-        .iter()
-        .filter(|seen| seen.kind == Kind::Batch)
-        .map(|seen| (seen.size(), seen.time))
-        .collect_vec();
-    seen.retain(|late| {
-        let is_brief =
-            batches.iter().any(|&(size, batch)| size == late.size() && late.time < batch * 0.5);
-        late.kind != Kind::LateReceive
-            || is_brief
-            || eager_limit.is_none_or(|limit| late.size() <= limit)
-    });
+    let Some(limit) = eager_limit else { return };
+    let batches = seen.iter().filter(|seen| seen.kind == Kind::Batch);
+    let slowest = batches
+        .map(|seen| (seen.size(), seen.time.0))
+        .into_grouping_map()
+        .max_by(|_, a, b| a.total_cmp(b));
+    let is_brief = |late: &Observation| {
+        slowest.get(&late.size()).is_some_and(|batch| late.time.0 < batch * 0.5)
+    };
+    seen.retain(|late| late.kind != Kind::LateReceive || late.size() <= limit || is_brief(late));
 }

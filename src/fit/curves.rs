@@ -4,9 +4,9 @@ use fits::{Boundary, Datum, Line, fit_line, segment};
 use itertools::Itertools;
 
 use super::ClassData;
-use super::scatter::{LEAST_ERROR, with_steady_errors};
+use super::scatter::with_steady_errors;
 use crate::Bytes;
-use crate::observations::{Kind, Observation};
+use crate::observations::{Kind, LEAST_ERROR, Observation};
 
 /// A log of two dozen sizes supports fewer regimes than a run that measured around each boundary.
 const MOST_REGIMES_IN_LOGS: usize = 7;
@@ -23,8 +23,7 @@ const OWN_NOISE: f64 = 0.3;
 fn curve<'a>(data: impl IntoIterator<Item = &'a Observation>, discount: f64) -> Vec<Datum> {
     let data = data.into_iter().collect_vec();
     // The largest sizes get the fewest samples, and must not lose their say for that.
-    let usual = fits::median(data.iter().map(|seen| seen.error.0 / (seen.time + LEAST_ERROR).0))
-        .unwrap_or(0.0);
+    let usual = fits::median(data.iter().map(|seen| seen.relative_error())).unwrap_or(0.0);
     let error = |seen: &Observation| OWN_NOISE * seen.error.0.min(2.0 * usual * seen.time.0);
     let datum = |seen: &Observation| Datum {
         x: seen.size().as_f64(),
@@ -53,9 +52,7 @@ pub fn boundaries(
     let window = of_kind(Kind::Window).map(|seen| seen.point.window).max();
     // Batches show changes that noise hides in the ping-pongs, but they also bend wherever another
     // stage takes over. So exact ping-pongs are joined by delayed streams, which do not.
-    let noise = fits::median(
-        of_kind(Kind::Pingpong).map(|seen| seen.error.0 / (seen.time + LEAST_ERROR).0),
-    );
+    let noise = fits::median(of_kind(Kind::Pingpong).map(Observation::relative_error));
     let preferred =
         if noise.is_some_and(|noise| noise < RESOLUTION) { Kind::Delay } else { Kind::Batch };
     let streams =

@@ -1,6 +1,6 @@
 //! A choice of which costs are unknown, fitted to observations through the closed form.
 
-use fits::{Dual, Problem};
+use fits::{Dual, Model, Problem, Slopes};
 
 use super::scatter::Scatter;
 use super::{ClassData, Pins};
@@ -9,15 +9,16 @@ use crate::model::closed_form::Path;
 use crate::model::{Amount, Costs, Micros, Part, Term};
 use crate::observations::Observation;
 
-impl From<Micros> for Dual {
-    fn from(time: Micros) -> Dual {
+impl<S: Slopes> From<Micros> for Dual<S> {
+    #[inline]
+    fn from(time: Micros) -> Self {
         Dual::constant(time.0)
     }
 }
 
-impl Amount for Dual {
+impl<S: Slopes> Amount for Dual<S> {
     #[inline]
-    fn max(self, other: Dual) -> Dual {
+    fn max(self, other: Self) -> Self {
         Dual::max(self, other)
     }
 }
@@ -167,35 +168,37 @@ impl Hypothesis {
         self.unknowns.iter().position(|&other| other == unknown)
     }
 
-    fn predict<T: Amount>(&self, parameters: &[T]) -> Vec<T> {
+    /// What the observations with these indices should measure.
+    fn times<T: Amount>(&self, parameters: &[T], indices: &[usize]) -> Vec<T> {
         let Path { packets, eager_limit, hop, switches, .. } = self.path;
         let path = Path { packets, eager_limit, hop, switches, scan: self.scan(parameters) };
-        let costs: Vec<_> =
-            (0..self.starts.len()).map(|regime| self.costs(regime, parameters)).collect();
+        let (mut regime, mut costs) = (0, self.costs(0, parameters));
         let ack = match self.ack {
             Some(known) => path.message(&Costs::from_fn(|term| known[term].into()), Bytes::ZERO),
-            None => path.message(&costs[0], Bytes::ZERO),
+            None => path.message(&costs, Bytes::ZERO),
         };
-        let mut times = Vec::with_capacity(self.data.len());
-        for same_size in self.data.chunk_by(|a, b| a.size() == b.size()) {
-            let size = same_size[0].size();
-            let message = path.message(&costs[self.regime_of(size)], size);
-            times.extend(
-                same_size.iter().filter_map(|seen| message.time(&ack, &seen.point, seen.delay)),
-            );
+        let mut times = Vec::with_capacity(indices.len());
+        for same_size in indices.chunk_by(|&a, &b| self.data[a].size() == self.data[b].size()) {
+            let size = self.data[same_size[0]].size();
+            if self.starts.get(regime + 1).is_some_and(|&next| next <= size) {
+                regime = self.regime_of(size);
+                costs = self.costs(regime, parameters);
+            }
+            let message = path.message(&costs, size);
+            for &index in same_size {
+                let Observation { point, delay, .. } = &self.data[index];
+                times.push(
+                    message.time(&ack, point, *delay).expect("only what is modelled is observed"),
+                );
+            }
         }
         times
     }
 
-    pub fn with_problem<R>(&self, scatter: Scatter, work: impl FnOnce(&Problem) -> R) -> R {
+    pub fn with_problem<R>(&self, scatter: Scatter, work: impl FnOnce(&mut Problem) -> R) -> R {
         let observed: Vec<f64> = self.data.iter().map(|seen| seen.time.0).collect();
         let sigma = self.data.iter().map(|seen| scatter.sigma(seen)).collect();
-        work(&Problem {
-            model: &|parameters| self.predict(parameters),
-            observed: &observed,
-            sigma,
-            robust: true,
-        })
+        work(&mut Problem::new(self, &observed, sigma))
     }
 
     pub fn parameters(&self, values: &Values) -> Vec<f64> {
@@ -234,7 +237,19 @@ impl Hypothesis {
     }
 }
 
+impl Model for Hypothesis {
+    fn predict<S: Slopes>(&self, parameters: &[Dual<S>], observations: &[usize]) -> Vec<Dual<S>> {
+        self.times(parameters, observations)
+    }
+}
+
 impl Solved {
+    fn predicted<T: Amount>(&self) -> Vec<T> {
+        let parameters: Vec<T> =
+            self.parameters.iter().map(|&value| Micros(value).into()).collect();
+        self.hypothesis.times(&parameters, &Vec::from_iter(0..self.hypothesis.data.len()))
+    }
+
     pub fn values(&self) -> Values {
         let parameters: Vec<Micros> = self.parameters.iter().copied().map(Micros).collect();
         let hypothesis = &self.hypothesis;
@@ -246,18 +261,14 @@ impl Solved {
     }
 
     pub fn residuals(&self) -> impl Iterator<Item = (Observation, Micros)> {
-        let parameters: Vec<Micros> = self.parameters.iter().copied().map(Micros).collect();
-        let predicted = self.hypothesis.predict(&parameters);
+        let predicted = self.predicted::<Micros>();
         self.hypothesis.data.iter().zip(predicted).map(|(seen, time)| (*seen, seen.time - time))
     }
 
     /// For each observation, how much longer than the closed form it may take because two stages
     /// nearly tie: jitter then makes each wait for the other, and the stream settles slowly.
     pub fn slack_of_ties(&self) -> impl Iterator<Item = Micros> {
-        let rounded = self
-            .hypothesis
-            .predict(&self.parameters.iter().copied().map(Rounded).collect::<Vec<_>>());
-        rounded
+        self.predicted::<Rounded>()
             .into_iter()
             .zip(self.residuals())
             .map(|(rounded, (seen, residual))| Micros(rounded.0) - (seen.time - residual))

@@ -4,10 +4,8 @@ use fits::{NORMAL_MEDIAN_DEVIATION, median};
 use itertools::Itertools;
 
 use crate::model::Micros;
-use crate::observations::{Kind, Observation};
+use crate::observations::{Kind, LEAST_ERROR, Observation};
 
-/// Clocks count picoseconds, so nothing is known better than this.
-pub const LEAST_ERROR: Micros = Micros(1e-6);
 const LEAST_MISFIT: f64 = 2e-5;
 /// The closed form gives each packet the mean wait for a scan. Where two stages nearly tie, the
 /// spread of that wait (1/√12 of a scan) slows a stream by up to about half of itself.
@@ -82,14 +80,14 @@ fn sigma(seen: &Observation, misfit: f64) -> f64 {
 /// A standard error from a dozen samples is itself uncertain, and one that is small by chance
 /// would get far too much weight. So none may be below what its neighbours typically have.
 pub fn with_steady_errors(data: &[Observation]) -> Vec<Observation> {
-    let relative = |seen: &Observation| seen.error.0 / (seen.time + LEAST_ERROR).0;
     let mut steadied = data.to_vec();
     for indices in (0..data.len()).into_group_map_by(|&index| data[index].kind).into_values() {
         for (place, &index) in indices.iter().enumerate() {
             let near = &indices
                 [place.saturating_sub(NEIGHBOURS)..indices.len().min(place + NEIGHBOURS + 1)];
-            let typical = median(near.iter().map(|&other| relative(&data[other]))).unwrap_or(0.0);
-            steadied[index].error = data[index].time * relative(&data[index]).max(typical);
+            let typical =
+                median(near.iter().map(|&other| data[other].relative_error())).unwrap_or(0.0);
+            steadied[index].error = data[index].time * data[index].relative_error().max(typical);
         }
     }
     steadied

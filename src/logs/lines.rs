@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::cells::Separator;
+use super::patterns;
 use crate::{Bytes, Error, Result};
 
 /// The most text in one file, after gunzip.
@@ -24,7 +25,7 @@ static TAG: LazyLock<Regex> = LazyLock::new(|| {
     let tag = format!(
         r"(?:{DAY}{CLOCK} \d{{4}})?(?:\[[^\[\]]*\])*<std(?:out|err)>:|\x1b\[[0-9;]*[A-Za-z]"
     );
-    Regex::new(&tag).expect("a valid pattern")
+    patterns::compile(&tag)
 });
 
 /// Timestamps, `[0]`, `0:`, `node01:`, and the `>` of quoted mail.
@@ -33,7 +34,7 @@ static PREFIX: LazyLock<Regex> = LazyLock::new(|| {
     let prefix = format!(
         r"^(?:\s*(?:{time}(?:\s|$)|\[[^\[\]]*\]:?|(?:\d+|[A-Za-z][\w.-]*\d[\w.-]*):(?:\s|$)|>))+"
     );
-    Regex::new(&prefix).expect("a valid pattern")
+    patterns::compile(&prefix)
 });
 
 pub struct Line<'a> {

@@ -3,6 +3,9 @@
 //! [`inputs`] finds and opens the files, [`scan`] passes each line by the readers in [`formats`],
 //! and [`classes`] sorts the series by the path they measured.
 
+#[macro_use]
+mod patterns;
+
 mod cells;
 pub mod classes;
 mod estimate;

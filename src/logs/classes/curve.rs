@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use crate::Bytes;
 use crate::measurements::{Pattern, Point, Series};
@@ -18,7 +19,7 @@ pub struct Curve(Vec<(f64, f64)>);
 
 /// A curve for each setting, which is a point whose size is zero.
 pub fn curves(series: &Series) -> BTreeMap<Point, Curve> {
-    let mut bins: BTreeMap<(Point, u32), (Vec<f32>, Vec<f32>)> = BTreeMap::new();
+    let mut bins: FxHashMap<(Point, u32), (Vec<f32>, Vec<f32>)> = FxHashMap::default();
     for row in
         series.rows.iter().filter(|row| row.time.0 > 0.0 && row.point.pattern != Pattern::Race)
     {
@@ -30,7 +31,7 @@ pub fn curves(series: &Series) -> BTreeMap<Point, Curve> {
         times.push(row.time.0.ln() as f32);
     }
     let mut curves = BTreeMap::new();
-    for ((setting, _), (mut sizes, mut times)) in bins {
+    for ((setting, _), (mut sizes, mut times)) in bins.into_iter().sorted_by_key(|bin| bin.0) {
         let knot = (median(&mut sizes), median(&mut times));
         curves.entry(setting).or_insert(Curve(Vec::new())).0.push(knot);
     }

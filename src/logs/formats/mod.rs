@@ -1,14 +1,5 @@
 //! One reader for each kind of log.
 
-/// A regular expression that is compiled on first use.
-macro_rules! pattern {
-    ($source:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a valid pattern"));
-        &*PATTERN
-    }};
-}
-
 mod fi_pingpong;
 mod imb;
 mod mx;

@@ -6,8 +6,14 @@ use std::ops::Range;
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
 use plotters::coord::types::RangedCoordf64;
 
+/// Values beyond this, or on a logarithmic scale below its inverse, are left out: the search for
+/// ticks overflows near the ends of the floats.
+const LARGEST: f64 = 1e30;
+
+/// How values map to places along an axis.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Scale {
+    /// Over the range of the data.
     #[default]
     Linear,
     /// Linear, and always showing 0.
@@ -20,13 +26,17 @@ pub enum Scale {
     Binary,
 }
 
+/// One direction of a chart.
 #[derive(Clone, Debug, Default)]
 pub struct Axis {
+    /// What it shows, with the unit.
     pub label: String,
+    /// How it shows it.
     pub scale: Scale,
 }
 
 impl Axis {
+    /// Its range comes from the data that are drawn on it.
     pub fn new(label: impl Into<String>, scale: Scale) -> Axis {
         Axis { label: label.into(), scale }
     }
@@ -50,7 +60,7 @@ impl Scale {
     }
 
     pub(crate) fn can_show(self, value: f64) -> bool {
-        value.is_finite() && self.position(value).is_finite()
+        value.abs() <= LARGEST && (self != Scale::Log || value >= LARGEST.recip())
     }
 
     /// The range that holds these values, with a margin.
@@ -62,12 +72,14 @@ impl Scale {
                 Some(span.map_or((p, p), |(low, high)| (low.min(p), high.max(p))))
             })
             .unwrap_or((0.0, 1.0));
+        // Near 1, logarithms tell apart values that have no round number between them.
+        let least = if matches!(self, Scale::Log | Scale::Binary) { 1e-6 } else { 0.0 };
         let margin = match high - low {
-            width if width > 1e-9 * high.abs() => 0.04 * width,
-            _ if high != 0.0 => 0.05 * high.abs(),
+            width if width > (1e-9 * high.abs()).max(least) => 0.04 * width,
+            _ if high.abs() > least => 0.05 * high.abs(),
             _ => 0.5,
         };
-        let margin = if self == Scale::Count { margin.max(0.5) } else { margin };
+        let margin = margin.max(if self == Scale::Count { 0.5 } else { LARGEST.recip() });
         let low = if zero == Some(low) { low } else { low - margin };
         Span { scale: self, low, high: high + margin }
     }
@@ -82,6 +94,10 @@ pub(crate) struct Span {
 }
 
 impl Span {
+    pub(crate) fn holds(&self, value: f64) -> bool {
+        self.scale.can_show(value) && (self.low..=self.high).contains(&self.scale.position(value))
+    }
+
     pub(crate) fn clamp(&self, value: f64) -> f64 {
         value.clamp(self.range().start, self.range().end)
     }

@@ -22,9 +22,12 @@ const WIDTH: u32 = 900;
 const MAIN_HEIGHT: u32 = 440;
 const LOWER_HEIGHT: u32 = 190;
 
+/// A place in a chart. One that its axes cannot show is left out.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Point {
+    /// Across.
     pub x: f64,
+    /// Up.
     pub y: f64,
     /// Drawn as an error bar.
     pub interval: Option<(f64, f64)>,
@@ -36,22 +39,31 @@ impl From<(f64, f64)> for Point {
     }
 }
 
+/// How a series is drawn.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mark {
+    /// A filled circle at each point.
     Dots,
+    /// An open one.
     Rings,
+    /// A cross at each point.
     Crosses,
+    /// A thin line through them.
     Line,
+    /// A thick, dashed one.
     Dashes,
 }
 
+/// Points that are drawn alike.
 #[derive(Clone, Debug)]
 pub struct Series {
     /// Its name in the legend; an empty one leaves it out.
     pub name: String,
     /// Series with the same number have the same colour.
     pub colour: usize,
+    /// How they are drawn.
     pub mark: Mark,
+    /// In the order in which a line joins them.
     pub points: Vec<Point>,
 }
 
@@ -61,6 +73,7 @@ impl Series {
         Series::new::<Point>(name, colour, mark, [])
     }
 
+    /// From points, or from pairs of x and y.
     pub fn new<P: Into<Point>>(
         name: impl Into<String>,
         colour: usize,
@@ -76,18 +89,25 @@ impl Series {
     }
 }
 
+/// Series on one vertical axis.
 #[derive(Clone, Debug, Default)]
 pub struct Chart {
+    /// That axis.
     pub y: Axis,
+    /// Later ones are drawn over earlier ones.
     pub series: Vec<Series>,
 }
 
 /// A chart, and optionally a smaller one below it on the same x axis, such as its residuals.
 #[derive(Clone, Debug, Default)]
 pub struct Figure {
+    /// Above both charts.
     pub title: String,
+    /// It spans the points of the main chart.
     pub x: Axis,
+    /// The upper chart.
     pub main: Chart,
+    /// The smaller one.
     pub lower: Option<Chart>,
     /// Ranges of x to mark in both charts. One without width is a line.
     pub boundaries: Vec<(f64, f64)>,
@@ -118,7 +138,7 @@ impl Figure {
         lowest: bool,
     ) -> Result<(), Error> {
         let shown = |series: &Series| -> Vec<Point> {
-            let fits = |p: &Point| chart.y.scale.can_show(p.y) && self.x.scale.can_show(p.x);
+            let fits = |p: &Point| chart.y.scale.can_show(p.y) && x.holds(p.x);
             series.points.iter().copied().filter(fits).collect()
         };
         let all: Vec<Point> = chart.series.iter().flat_map(shown).collect();
@@ -226,7 +246,15 @@ mod tests {
     #[test]
     fn degenerate_data_draw_on_every_scale() {
         for scale in [Scale::Linear, Scale::FromZero, Scale::Count, Scale::Log, Scale::Binary] {
-            for points in [&[][..], &[(0.0, 0.0)], &[(5.0, 5.0), (f64::NAN, f64::INFINITY)]] {
+            for points in [
+                &[][..],
+                &[(0.0, 0.0)],
+                &[(5.0, 5.0), (f64::NAN, f64::INFINITY)],
+                &[(f64::MAX, f64::MIN), (f64::MIN, f64::MAX)],
+                &[(5e-324, 1e-320), (1e-310, 5e-324)],
+                &[(1.0, 1.0), (1.0 + f64::EPSILON, 1.0 + f64::EPSILON)],
+                &[(1e-30, 1e30), (1e30, 1e-30)],
+            ] {
                 assert!(figure(scale, points).png().unwrap().starts_with(b"\x89PNG"));
             }
         }

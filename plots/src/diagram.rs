@@ -4,7 +4,7 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::picture::{Error, FONT, Picture, printable};
+use crate::picture::{Error, FONT, Picture, gradient, printable};
 
 const WIDTH: i32 = 1000;
 const HEIGHT: i32 = 780;
@@ -18,9 +18,13 @@ const MOST_EDGES: usize = 4000;
 const MOST_LABELS: usize = 64;
 const LONGEST_LABEL: usize = 22;
 
+/// A network, with its busy lines standing out.
 pub struct Diagram {
+    /// Above the drawing.
     pub title: String,
+    /// Drawn over the lines.
     pub nodes: Vec<Vertex>,
+    /// Of very many, only the hottest are drawn.
     pub edges: Vec<Edge>,
     /// What the heat is, above the colour scale.
     pub scale: String,
@@ -28,6 +32,7 @@ pub struct Diagram {
     pub captions: Vec<String>,
 }
 
+/// A node of a [`Diagram`].
 pub struct Vertex {
     /// In the unit square, with y growing downwards.
     pub place: (f64, f64),
@@ -35,20 +40,19 @@ pub struct Vertex {
     pub label: Option<String>,
 }
 
+/// A line of a [`Diagram`].
 pub struct Edge {
+    /// The places of two nodes.
     pub ends: [(f64, f64); 2],
     /// A share from 0 to 1. An edge without one is dashed.
     pub heat: Option<f64>,
+    /// A character or two, drawn on the line.
     pub mark: Option<String>,
 }
 
 /// From a light blue-grey, which shows on white, through orange to dark red.
 fn colour(share: f64) -> RGBColor {
-    const STOPS: [[f64; 3]; 3] = [[205.0, 215.0, 228.0], [245.0, 165.0, 80.0], [150.0, 0.0, 30.0]];
-    let position = share.clamp(0.0, 0.999) * 2.0;
-    let (from, to) = (STOPS[position as usize], STOPS[position as usize + 1]);
-    let mix = |i: usize| (from[i] + (to[i] - from[i]) * position.fract()) as u8;
-    RGBColor(mix(0), mix(1), mix(2))
+    gradient(&[[205.0, 215.0, 228.0], [245.0, 165.0, 80.0], [150.0, 0.0, 30.0]], share)
 }
 
 impl Picture for Diagram {

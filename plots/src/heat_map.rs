@@ -1,11 +1,13 @@
 //! A value for each pair of named things.
 
+use std::collections::BTreeMap;
+
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use crate::axis::short_number;
-use crate::picture::{Error, FONT, Picture, printable};
+use crate::picture::{Error, FONT, Picture, gradient, printable};
 
 const SIDE: i32 = 560;
 const LEFT: i32 = 150;
@@ -13,8 +15,11 @@ const TOP: i32 = 44;
 const MOST_LABELS: usize = 32;
 const LONGEST_LABEL: usize = 18;
 
+/// A square of colours.
 pub struct HeatMap {
+    /// Above the square.
     pub title: String,
+    /// Of the rows, and of the columns.
     pub names: Vec<String>,
     /// Row, column and a positive value. Pairs without one stay grey.
     pub cells: Vec<(usize, usize, f64)>,
@@ -22,12 +27,7 @@ pub struct HeatMap {
 
 /// From pale yellow through orange to dark red.
 fn colour(share: f64) -> RGBColor {
-    let (from, to, part) = match share * 2.0 {
-        part if part < 1.0 => ([255.0, 244.0, 190.0], [245.0, 140.0, 60.0], part),
-        part => ([245.0, 140.0, 60.0], [120.0, 0.0, 40.0], part - 1.0),
-    };
-    let [r, g, b] = [0, 1, 2].map(|i| (from[i] + (to[i] - from[i]) * part) as u8);
-    RGBColor(r, g, b)
+    gradient(&[[255.0, 244.0, 190.0], [245.0, 140.0, 60.0], [120.0, 0.0, 40.0]], share)
 }
 
 impl Picture for HeatMap {
@@ -47,8 +47,17 @@ impl Picture for HeatMap {
             [(LEFT, TOP), (LEFT + SIDE, TOP + SIDE)],
             RGBColor(238, 238, 238).filled(),
         ))?;
+        // Pairs that would share a pixel are drawn once, with their largest value.
+        let step = self.names.len().div_ceil(SIDE as usize / 2).max(1);
+        let mut squares = BTreeMap::new();
         for &(row, column, value) in self.cells.iter().filter(|cell| cell.2 > 0.0) {
-            let end = |index: usize| edge(index + 1).max(edge(index) + 2);
+            let largest =
+                squares.entry((row - row % step, column - column % step)).or_insert(value);
+            *largest = value.max(*largest);
+        }
+        for ((row, column), value) in squares {
+            let end =
+                |index: usize| edge((index + step).min(self.names.len())).max(edge(index) + 2);
             let corners =
                 [(LEFT + edge(column), TOP + edge(row)), (LEFT + end(column), TOP + end(row))];
             area.draw(&Rectangle::new(corners, colour((value / low).log(ratio)).filled()))?;

@@ -1,5 +1,7 @@
 //! Charts as SVG and PNG. The font is built in, so they draw on a node that has none.
 
+#![warn(missing_docs)]
+
 mod axis;
 mod chart;
 mod diagram;

@@ -1,3 +1,5 @@
+//! `wormcal export`.
+
 use std::process::ExitCode;
 
 use super::common::{CalibrationArg, print};

@@ -1,3 +1,5 @@
+//! `wormcal fit`.
+
 use std::process::ExitCode;
 
 use super::import::LogsArg;

@@ -1,9 +1,11 @@
+//! `wormcal import`, and the reading of logs that other commands share.
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::common::print;
 use crate::logs::{self, Logs};
-use crate::measurements::{COLUMNS, Row, Series};
+use crate::measurements::{Row, Series};
 use crate::table::{self, Format, Table};
 use crate::{Result, measurements};
 
@@ -50,7 +52,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let series = args.logs.read()?.series;
     print(|out| match args.format {
         Format::Csv => measurements::write_csv(&series, out),
-        format => table::write_parts(&COLUMNS, series.iter().flat_map(parts), format, out),
+        format => {
+            let columns = measurements::table(&[]).columns;
+            table::write_parts(&columns, series.iter().flat_map(parts), format, out)
+        }
     })?;
     Ok(ExitCode::SUCCESS)
 }

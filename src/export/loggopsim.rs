@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::segments::{self, Sample, chord};
-use super::{Export, LARGEST, predict};
+use super::{Export, LARGEST, LEAST_TIME, check_costs, predict};
 use crate::measurements::{Ack, Pattern, Point};
 use crate::model::{Line, Machine, Micros};
 use crate::{Bytes, Error, Result};
@@ -34,9 +34,11 @@ pub fn parameters(
     measured: RangeInclusive<Bytes>,
     size: Option<Bytes>,
 ) -> Result<Export> {
+    check_costs(machine)?;
+    let possible = |size: Bytes| size.clamp(Bytes(1), LARGEST);
     let sizes = match size {
-        Some(size) => regime_around(machine, size.clamp(Bytes(1), LARGEST), *measured.end()),
-        None => Bytes(1).max(*measured.start())..=Bytes(1).max(*measured.end()),
+        Some(size) => regime_around(machine, possible(size), possible(*measured.end())),
+        None => possible(*measured.start())..=possible(*measured.start().max(measured.end())),
     };
     let anchor = size.unwrap_or_default().clamp(*sizes.start(), *sizes.end());
     let exact = exact(machine, &sizes, anchor);
@@ -44,7 +46,8 @@ pub fn parameters(
     let ticks = exact.map(|micros| (micros * 1e3 * per_ns).round());
     let error = |size: Bytes| {
         let time = message(ticks, size) / (1e3 * per_ns);
-        (size, (time / predict(machine, Pattern::Pingpong, size).0 - 1.0).abs())
+        let modelled = predict(machine, Pattern::Pingpong, size).0;
+        (size, (time - modelled).abs() / modelled.max(LEAST_TIME.0))
     };
     let errors =
         segments::probes(machine).into_iter().filter(|size| sizes.contains(size)).map(error);
@@ -87,7 +90,7 @@ fn regime_around(machine: &Machine, size: Bytes, largest_measured: Bytes) -> Ran
     let (below, above): (Vec<_>, Vec<_>) =
         segments::boundaries(machine).into_iter().partition(|&cut| cut <= size);
     let last = above.into_iter().min().map_or(largest_measured.max(size), |next| next - Bytes(1));
-    below.into_iter().fold(Bytes(1), Bytes::max)..=last
+    below.into_iter().fold(Bytes(1), Bytes::max)..=last.min(LARGEST)
 }
 
 /// The ping-pong is exact at `anchor`, and has the slope between the ends of `sizes` if it can.

@@ -3,13 +3,16 @@
 use itertools::Itertools;
 
 use super::LARGEST;
-use crate::Bytes;
+
 use crate::model::{Line, Machine, Micros};
+use crate::{Bytes, Error, Result};
 
 /// Beyond this many packets, one more changes the time too little to matter.
 const PACKETS_FOLLOWED: u64 = 1000;
 const PROBES_PER_PACKET: u64 = 8;
 const PROBE_RATIO: f64 = 1.01;
+/// The teeth of the packets followed take a few thousand.
+const MOST_SEGMENTS: usize = 50_000;
 
 /// A line that holds from a size up to the next segment's.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,10 +29,13 @@ pub struct Sample {
     pub slack: Micros,
 }
 
-/// The sizes at which a curve may jump, or turn into a mix of two regimes.
+/// The sizes at which a curve may jump, or turn into a mix of two regimes, in rising order.
 pub fn boundaries(machine: &Machine) -> Vec<Bytes> {
     let regimes = machine.regimes.iter().flat_map(|regime| [regime.earliest_from, regime.from]);
-    regimes.chain(machine.eager_limit.map(|limit| Bytes(limit.0.saturating_add(1)))).collect()
+    regimes
+        .chain(machine.eager_limit.map(|limit| Bytes(limit.0.saturating_add(1))))
+        .sorted()
+        .collect()
 }
 
 /// Sizes close enough together that no bend or tooth of the machine's curves hides between them.
@@ -65,13 +71,13 @@ pub fn follow(
     cuts: &[Bytes],
     sample: impl Fn(Bytes) -> Sample,
     through: impl Fn(Sample, Sample) -> Line,
-) -> Vec<Segment> {
+) -> Result<Vec<Segment>> {
     let samples: Vec<_> = probes.iter().map(|&size| sample(size)).collect();
     let mut segments: Vec<Segment> = Vec::new();
     let mut from = Bytes::ZERO;
-    while from <= LARGEST {
+    for _ in 0..MOST_SEGMENTS {
         let first = sample(from);
-        let cut = cuts.iter().copied().filter(|&cut| cut > from).min();
+        let cut = cuts.get(cuts.partition_point(|&cut| cut <= from)).copied();
         let ahead = &samples[samples.partition_point(|sample| sample.size <= from)..];
         let ahead =
             &ahead[..ahead.partition_point(|sample| cut.is_none_or(|cut| sample.size < cut))];
@@ -95,8 +101,12 @@ pub fn follow(
             segments.push(Segment { from, line });
         }
         from = last.size + Bytes(1);
+        if from > LARGEST {
+            return Ok(segments);
+        }
     }
-    segments
+    let problem = format!("near {from}, straight segments cannot follow this calibration's times");
+    Err(Error::new(problem, "check the costs and the MTU that hold for that size"))
 }
 
 /// The last sample if the whole span holds, or else the one before the first that fails.

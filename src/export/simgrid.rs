@@ -12,10 +12,10 @@
 use itertools::Itertools;
 
 use super::segments::{self, Sample, Segment, chord, value_at};
-use super::{Export, LARGEST, predict};
+use super::{Export, LARGEST, LEAST_TIME, check_costs, predict};
 use crate::measurements::Pattern;
 use crate::model::{Line, Machine, Micros};
-use crate::{Bytes, Error, Result};
+use crate::{Bytes, Result};
 
 /// SMPI sends this with each message, and counts it when it looks up the factors.
 const ENVELOPE: Bytes = Bytes(16);
@@ -27,29 +27,26 @@ const MOST_OVERHEAD: f64 = 1.0 - 3.0 * OVERHEAD_TOLERANCE;
 
 /// Stands in for a term of zero, since a factor must be positive.
 const NEGLIGIBLE_SHARE: f64 = 1e-4;
-const LEAST_TIME: Micros = Micros(1e-7);
 
 /// smpirun's clock ticks in nanoseconds, which is too coarse for times below this.
 const COARSE_CLOCK: Micros = Micros(0.5);
 
+/// A flat cluster of that many hosts, of which there must be some.
 pub fn platform(machine: &Machine, hosts: u32) -> Result<Export> {
     let pingpong = |size| predict(machine, Pattern::Pingpong, size);
-    if pingpong(LARGEST) <= Micros(0.0) {
-        return Err(Error::new(
-            "in this calibration a message takes no time",
-            "export one with costs",
-        ));
-    }
+    check_costs(machine)?;
     let threshold = machine.eager_limit.unwrap_or(LARGEST).min(LARGEST) + Bytes(1);
     let probes = segments::probes(machine);
     let [send, receive] = [Pattern::SendCall, Pattern::LateReceive]
         .map(|call| overhead(machine, call, threshold, &probes));
+    let (send, receive) = (send?, receive?);
     let rest = |size| Sample {
         size,
         time: pingpong(size) - value_at(&send, size) - value_at(&receive, size),
-        slack: pingpong(size) * NETWORK_TOLERANCE,
+        // Where messages take no time, the factors still give them the least.
+        slack: Micros((pingpong(size).0 * NETWORK_TOLERANCE).max(4.0 * LEAST_TIME.0)),
     };
-    let network = segments::follow(&probes, &segments::boundaries(machine), rest, positive_chord);
+    let network = segments::follow(&probes, &segments::boundaries(machine), rest, positive_chord)?;
     let mut warnings = Vec::new();
     let mut eager = probes.iter().copied().take_while(|&size| size < threshold);
     if let Some(size) = eager.find(|&size| overhead_share(machine, size) < 0.99) {
@@ -75,7 +72,12 @@ fn overhead_share(machine: &Machine, size: Bytes) -> f64 {
     (MOST_OVERHEAD * predict(machine, Pattern::Pingpong, size).0 / both.0).min(1.0)
 }
 
-fn overhead(machine: &Machine, call: Pattern, threshold: Bytes, probes: &[Bytes]) -> Vec<Segment> {
+fn overhead(
+    machine: &Machine,
+    call: Pattern,
+    threshold: Bytes,
+    probes: &[Bytes],
+) -> Result<Vec<Segment>> {
     let sample = |size| Sample {
         size,
         time: predict(machine, call, size)

@@ -20,7 +20,9 @@ pub const ONE_PACKET: Bytes = Bytes::kib(1);
 /// Senders streaming to one receiver, each from a start of its own.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Race {
+    /// Of each message.
     pub size: Bytes,
+    /// How long each sender waited before its first.
     pub starts: Vec<Micros>,
     /// Whose message arrived, and when, in order.
     pub arrivals: Vec<(usize, Micros)>,

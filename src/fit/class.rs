@@ -11,23 +11,28 @@ use crate::calibration::{Parameter, Standing};
 use crate::measurements::{Pattern, Role, Row, Series};
 use crate::observations::{Kind, Observation, observe};
 
+/// The measurements of one class of paths.
 #[derive(Clone, Debug, Default)]
 pub struct ClassData {
+    /// As in the calibration.
     pub name: String,
     /// What the fit may use.
     pub seen: Vec<Observation>,
     /// What is kept from it.
     pub unseen: Vec<Observation>,
+    /// As far as the late matches show it.
     pub eager_limit: Parameter<Bytes>,
-    pub races: Vec<Race>,
+    /// By rising size.
+    pub(crate) races: Vec<Race>,
     /// Taken by `calibrate`, so that the sizes were chosen around the boundaries.
     pub is_live: bool,
     /// The run ended before its main sweep.
-    pub is_partial: bool,
+    pub(crate) is_partial: bool,
     /// The first rows of a log that were left out, because they are of another kind than the rest.
-    pub odd_starts: Vec<Observation>,
+    pub(crate) odd_starts: Vec<Observation>,
 }
 
+/// How much a fit is to find out.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effort {
     /// Values only, to predict with.
@@ -37,6 +42,7 @@ pub enum Effort {
 }
 
 impl ClassData {
+    /// Takes out the drift, and reduces the samples of each point to one observation.
     pub fn new(name: String, series: &[&Series]) -> ClassData {
         let rows = |role: Role| series.iter().filter(move |s| s.role == role).flat_map(|s| &s.rows);
         let scouted = observe(rows(Role::Scout));
@@ -70,6 +76,7 @@ impl ClassData {
         }
     }
 
+    /// Whether the fit may use any of that experiment.
     pub fn has(&self, kind: Kind) -> bool {
         self.seen.iter().any(|seen| seen.kind == kind)
     }

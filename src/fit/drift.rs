@@ -3,10 +3,9 @@
 //! A machine that changes pace between two states leaves each median near one or the other by
 //! chance, most of all for costly points, which have few samples.
 
-use std::collections::HashMap;
-
 use fits::{median, quantile};
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use crate::measurements::{Point, Row};
 use crate::observations::Kind;
@@ -36,14 +35,14 @@ pub fn remove(fitted: &mut [Row], checks: &mut [Row]) {
     }
 }
 
-fn paces(rows: &[Row]) -> HashMap<(u32, u32), f64> {
+fn paces(rows: &[Row]) -> FxHashMap<(u32, u32), f64> {
     let plain = || {
         rows.iter().filter(|row| {
             matches!(Kind::of(&row.point), Some(Kind::Pingpong | Kind::Batch | Kind::Window))
         })
     };
     let by_point = plain().map(|row| (row.point, row.time.0)).into_group_map();
-    let typical: HashMap<Point, f64> =
+    let typical: FxHashMap<Point, f64> =
         by_point.into_iter().filter_map(|(point, times)| Some((point, median(times)?))).collect();
     let ratios = plain()
         .map(|row| (cell(row), row.time.0 / typical[&row.point]))
@@ -54,7 +53,7 @@ fn paces(rows: &[Row]) -> HashMap<(u32, u32), f64> {
         .filter_map(|((band, round), ratios)| Some((band, (round, median(ratios)?))))
         .into_group_map();
 
-    let mut paces = HashMap::new();
+    let mut paces = FxHashMap::default();
     for (band, rounds) in by_band {
         let at = |share| quantile(rounds.iter().map(|round| round.1), share).unwrap_or(1.0);
         let usual = at(0.5);

@@ -1,6 +1,6 @@
 //! From measurements to a calibration. Nothing here does I/O. docs/method.md gives the reasoning.
 
-pub mod arbitration;
+pub(crate) mod arbitration;
 mod class;
 mod curves;
 mod drift;
@@ -15,16 +15,21 @@ mod starts;
 pub mod survey;
 mod switch;
 
-pub use class::{ClassData, Effort};
-pub use curves::{boundaries, line_through};
+pub use class::ClassData;
+use class::Effort;
+pub(crate) use curves::{boundaries, line_through};
 pub use pins::Pins;
 
 use crate::calibration::{Calibration, VERSION};
+use crate::logs::classes::MOST_CLASSES;
 use crate::measurements::{Role, Series};
 use crate::{Error, Result, logs};
 
+/// The searches draw their starts from this, always with the same seeds.
+type Random = rand_pcg::Pcg64Mcg;
+
 /// The names that a live run gives its classes.
-pub mod class_names {
+pub(crate) mod class_names {
     pub const LOOPBACK: &str = "loopback";
     pub const SAME_NODE: &str = "same-node";
     /// Between nodes, where the survey shows no difference in distance.
@@ -35,8 +40,11 @@ pub mod class_names {
 
 /// A calibration, with the data behind each of its classes.
 pub struct Fit {
+    /// What was found.
     pub calibration: Calibration,
+    /// In the order of the calibration's classes.
     pub data: Vec<ClassData>,
+    /// Present if pairs of hosts were compared.
     pub survey: Option<survey::Survey>,
 }
 
@@ -52,6 +60,10 @@ pub fn sort(series: &[Series]) -> (Option<survey::Survey>, Vec<ClassData>) {
 /// Fits every class that its data can support, and fails if there is none.
 pub fn fit(series: &[Series], pins: &Pins) -> Result<Fit> {
     let (survey, all) = sort(series);
+    if all.len() > MOST_CLASSES {
+        let problem = format!("the series fall into more than {MOST_CLASSES} classes, the limit");
+        return Err(Error::new(problem, "fit fewer at a time, or pool them with --as-class"));
+    }
     let mut warnings: Vec<String> = survey.iter().flat_map(|survey| survey.warnings()).collect();
     let (mut data, mut refusals) = (Vec::new(), Vec::new());
     for class in all {

@@ -3,6 +3,7 @@
 use rand::SeedableRng;
 
 use super::ClassData;
+use super::Random;
 use super::hypothesis::{Hypothesis, Known, Scan, Solved, Unknown, Values};
 use super::scatter::{Scatter, with_steady_errors};
 use super::standing::Outcome;
@@ -10,7 +11,6 @@ use super::starts::Sketch;
 use crate::Bytes;
 use crate::model::{Stage, Term};
 use crate::observations::{Kind, Observation};
-use crate::sim::Random;
 
 const MOST_PASSES: usize = 6;
 /// A late receive finds the caches in another state than a stream does, and streams are what the

@@ -5,22 +5,33 @@ use std::collections::BTreeMap;
 use clap::ValueEnum;
 
 use crate::calibration::Cost;
+use crate::logs::Unit;
 use crate::model::{Arbitration, Micros, Stage, Term};
 use crate::{Bytes, Error, Result};
 
 const NAMES: &str = "pin link_rate, mtu_bytes, header_bytes, eager_limit_bytes, a cost such as latency_us, or \
                      switch.arbitration, scan_step_us, hop_us, inputs or buffer_bytes, as in link_rate=100Gbit/s";
 
+/// Parameters of the calibration that are not to be fitted.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pins {
+    /// They hold in every regime.
     pub costs: BTreeMap<Term, Micros>,
+    /// The most payload in a packet.
     pub mtu: Option<Bytes>,
+    /// What each packet adds on the wire.
     pub header: Option<Bytes>,
+    /// The largest message that does not wait for its receive.
     pub eager_limit: Option<Bytes>,
+    /// How an output chooses among its inputs.
     pub arbitration: Option<Arbitration>,
+    /// The time of a round-robin output from one input to the next.
     pub scan_step: Option<Micros>,
+    /// A header's time through one switch.
     pub hop: Option<Micros>,
+    /// How many inputs an output scans.
     pub inputs: Option<u32>,
+    /// The room at each input.
     pub buffer: Option<Bytes>,
 }
 
@@ -71,21 +82,16 @@ impl Pins {
 }
 
 fn time_per_byte(rate: &str) -> std::result::Result<Micros, String> {
-    let units = [
-        ("Gbit/s", 125.0),
-        ("Gb/s", 125.0),
-        ("Gbps", 125.0),
-        ("Mbit/s", 0.125),
-        ("Mb/s", 0.125),
-        ("Mbps", 0.125),
-        ("GB/s", 1e3),
-        ("MB/s", 1.0),
-    ];
-    let bytes_per_us = units.iter().find_map(|(unit, scale)| {
-        Some(rate.strip_suffix(unit)?.trim().parse::<f64>().ok()? * scale)
-    });
-    bytes_per_us
-        .filter(|rate| (1e-6..1e9).contains(rate))
-        .map(|rate| Micros(rate.recip()))
-        .ok_or("give a positive rate in Gbit/s, Mbit/s, GB/s or MB/s".into())
+    let (number, unit) =
+        rate.split_at(rate.rfind(|c: char| c.is_ascii_digit()).map_or(0, |last| last + 1));
+    // Links are rated in bits and benchmarks in bytes, so `gb/s` could be either.
+    let is_ambiguous = unit.ends_with("b/s") && unit == unit.to_lowercase();
+    match (number.parse::<f64>(), unit.trim().parse()) {
+        (Ok(number), Ok(Unit::Rate(scale)))
+            if !is_ambiguous && (1e-6..1e9).contains(&(number * scale)) =>
+        {
+            Ok(Micros((number * scale).recip()))
+        }
+        _ => Err("give a positive rate in Gbit/s, Mbit/s, GB/s or MB/s".into()),
+    }
 }

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use rand::SeedableRng;
 
 use super::ClassData;
+use super::Random;
 use super::hypothesis::{Hypothesis, Known, Scan, Solved, Unknown, Values};
 use super::scatter::{Scatter, with_steady_errors};
 use super::standing::Outcome;
@@ -14,7 +15,6 @@ use crate::Bytes;
 use crate::calibration::{Parameter, Standing};
 use crate::model::{Micros, Stage};
 use crate::observations::{Kind, Observation};
-use crate::sim::Random;
 
 const SMALLEST_MTU: Bytes = Bytes(64);
 const LARGEST_MTU: Bytes = Bytes::kib(128);

@@ -7,12 +7,21 @@ use crate::observations::{Kind, Observation};
 use crate::{Bytes, Error, Result};
 
 const FEWEST_SIZES: usize = 4;
+/// As many as one `bench` measures.
+const MOST_POINTS: usize = 100_000;
 /// No link is near 10 TB/s, and none takes 100 s for a small message: the unit must be wrong.
 const FASTEST_BYTES_PER_US: f64 = 1e7;
 const SHORTEST_US: f64 = 1e-3;
 const LONGEST_SMALL_US: f64 = 1e8;
 
 pub fn check(class: &ClassData) -> Result<()> {
+    let points = class.seen.len() + class.unseen.len();
+    if points > MOST_POINTS {
+        return Err(Error::new(
+            format!("there are {points} different points, and the limit is {MOST_POINTS}"),
+            "give fewer windows and delays; rows share a point only if their asked_delay_us is equal",
+        ));
+    }
     let of_kind = |kind: &Kind| class.seen.iter().filter(|seen| seen.kind == *kind).collect_vec();
     let sizes = |curve: &Vec<&Observation>| curve.iter().map(|seen| seen.size()).dedup().count();
     let curves = [Kind::Pingpong, Kind::Batch, Kind::Window].iter().map(of_kind).collect_vec();

@@ -6,6 +6,7 @@ use fits::{Estimate, Profile};
 use itertools::Itertools;
 use rand::SeedableRng;
 
+use super::Random;
 use super::curves::line_through;
 use super::hypothesis::{Known, Scan, Solved, Unknown, Values};
 use super::scatter::Scatter;
@@ -15,7 +16,6 @@ use crate::Bytes;
 use crate::calibration::{Class, Cost, CostTable, Parameter, Regime, Standing};
 use crate::model::{Micros, Part, Stage, Term};
 use crate::observations::{Kind, Observation};
-use crate::sim::Random;
 use crate::table::rounded;
 
 /// A parameter counts as fitted when its interval reaches no further than this share of it.

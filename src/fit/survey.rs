@@ -18,8 +18,10 @@ const MOST_NAMED: usize = 10;
 
 type Pair = (usize, usize);
 
+/// The times between pairs of hosts, and what follows from them.
 #[derive(Clone, Debug, Default)]
 pub struct Survey {
+    /// Their names. All other fields refer to hosts by their place here.
     pub hosts: Vec<String>,
     /// The best one-way time of a small message, for each pair with the lower host first.
     pub latency: BTreeMap<Pair, Micros>,
@@ -29,6 +31,7 @@ pub struct Survey {
     noise: f64,
     /// Each with what is wrong with it.
     pub slow_hosts: BTreeMap<usize, String>,
+    /// Likewise the slow paths between sound hosts.
     pub slow_links: BTreeMap<Pair, String>,
     /// The sound hosts, in groups that are one switch apart. Empty if the latencies differ but
     /// form no such groups, as on a mesh.
@@ -36,6 +39,7 @@ pub struct Survey {
 }
 
 impl Survey {
+    /// `None` if no series is a survey's ping-pong.
     pub fn of(series: &[Series]) -> Option<Survey> {
         let ends = || {
             series
@@ -241,6 +245,7 @@ impl Survey {
         Some(Estimate { value, low: value - margin, high: value + margin })
     }
 
+    /// Names the slow hosts and paths, with what to check.
     pub fn warnings(&self) -> Vec<String> {
         let name = |host: usize| &self.hosts[host];
         let hosts = self.slow_hosts.iter().map(|(&host, fault)| {

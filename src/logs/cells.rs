@@ -5,7 +5,7 @@ use std::ops::Range;
 use csv_core::ReadRecordResult;
 use itertools::Itertools;
 
-use super::lines::LINE_LIMIT;
+use super::limits::LONGEST_LINE;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,7 +58,7 @@ impl Cells {
         }
         record.push('\n');
         self.pending = record;
-        if self.pending.len() as u64 > LINE_LIMIT.0 / 16 {
+        if self.pending.len() as u64 > LONGEST_LINE.0 / 16 {
             self.check_closed()?;
         }
         Ok(false)

@@ -2,14 +2,12 @@
 
 use std::ops::Mul;
 
+use super::limits::LONGEST_TIME;
 use super::numbers::Printed;
 use crate::model::Micros;
 
 /// Tools derive their columns from one timing, but not all in double precision.
 const ARITHMETIC_SLACK: f64 = 1e-4;
-
-/// A week, which is also the limit on the command line.
-pub const LONGEST: Micros = Micros(7.0 * 24.0 * 3600e6);
 
 /// In microseconds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,7 +27,9 @@ impl Estimate {
     }
 
     pub fn is_positive(self) -> bool {
-        self.value > 0.0 && self.value <= LONGEST.0 && (0.0..=LONGEST.0).contains(&self.margin)
+        self.value > 0.0
+            && self.value <= LONGEST_TIME.0
+            && (0.0..=LONGEST_TIME.0).contains(&self.margin)
     }
 
     /// Rounding is uniform over the margin on either side.

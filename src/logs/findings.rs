@@ -1,13 +1,16 @@
 //! What one file has yielded so far.
 
 use super::inputs::Input;
-use super::{Logs, Skipped};
+use super::{Logs, Skipped, limits};
 use crate::measurements::Series;
 use crate::{Error, Result};
 
 const NO_TABLE: &str = "it holds no table of message sizes and times";
 const FORMATS: &str = "`wormcal import --help` lists the formats; save a spreadsheet as CSV, and \
                        give a plain table a header such as `size_bytes,time_us`";
+
+/// Of the warnings and of the skipped tables of one file. The rest are only counted.
+const MOST_LISTED: usize = 100;
 
 /// A warning, with the line of its first occurrence.
 struct Warning {
@@ -20,6 +23,8 @@ pub struct Findings<'a> {
     input: &'a Input,
     logs: Logs,
     warnings: Vec<Warning>,
+    /// The line of the first warning or skipped table that is not listed, and how many there are.
+    unlisted: Option<(usize, usize)>,
     tables: usize,
     /// Whether the latest series is made of tables with one row each.
     piecemeal: bool,
@@ -33,6 +38,7 @@ impl<'a> Findings<'a> {
             input,
             logs: Logs::default(),
             warnings: Vec::new(),
+            unlisted: None,
             tables: 0,
             piecemeal: false,
             unread: None,
@@ -64,7 +70,15 @@ impl<'a> Findings<'a> {
         self.logs.series.push(series);
     }
 
+    pub fn check_count(&self) -> Result<()> {
+        limits::check_series(self.logs.series.len())
+    }
+
     pub fn skip(&mut self, line: usize, what: &str, reason: &str) {
+        if self.logs.skipped.len() == MOST_LISTED {
+            self.unlisted.get_or_insert((line, 0)).1 += 1;
+            return;
+        }
         let place = format!("{}:{line}", self.input.name());
         self.logs.skipped.push(Skipped { place, what: what.into(), reason: reason.into() });
     }
@@ -75,8 +89,10 @@ impl<'a> Findings<'a> {
 
     /// Repeats of the same text are counted, not listed.
     pub fn warn(&mut self, line: usize, text: &str) {
+        let is_full = self.warnings.len() == MOST_LISTED;
         match self.warnings.iter_mut().find(|warning| warning.text == text) {
             Some(warning) => warning.count += 1,
+            None if is_full => self.unlisted.get_or_insert((line, 0)).1 += 1,
             None => self.warnings.push(Warning { text: text.into(), line, count: 1 }),
         }
     }
@@ -106,6 +122,12 @@ impl<'a> Findings<'a> {
                 if *count > 1 { format!(" (and {} more)", count - 1) } else { String::new() };
             format!("{file}:{line}{more}: {text}")
         }));
+        let rest = |(line, count)| {
+            format!(
+                "{file}:{line}: from here on, {count} more warnings and skipped tables are not listed"
+            )
+        };
+        self.logs.warnings.extend(self.unlisted.map(rest));
         Ok(self.logs)
     }
 }

@@ -10,7 +10,7 @@ use flate2::read::MultiGzDecoder;
 use itertools::Itertools;
 use walkdir::WalkDir;
 
-use super::lines;
+use super::limits;
 use crate::measurements::FILE_NAME;
 use crate::{Error, Result, files};
 
@@ -119,13 +119,26 @@ impl Input {
         end.replace(|c: char| !c.is_alphanumeric() && !"/.-".contains(c), "_")
     }
 
+    /// Whether it can be read twice, and is packed or long enough to have too many lines.
+    pub fn may_exceed_limits(&self) -> bool {
+        let Some(file) = self.path.metadata().ok().filter(|file| file.is_file()) else {
+            return false;
+        };
+        let is_gzip = || {
+            let start =
+                File::open(&self.path).and_then(|file| peek(Box::new(file), GZIP_MAGIC.len()));
+            start.is_ok_and(|(start, _)| start == GZIP_MAGIC)
+        };
+        !self.is_standard_input() && (file.len() > limits::MOST_LINES as u64 || is_gzip())
+    }
+
     pub fn open(&self) -> Result<Box<dyn Read>> {
         let unreadable = |error| files::read_error(Path::new(&self.name()), error);
         let source: Box<dyn Read> = if self.is_standard_input() {
             Box::new(io::stdin())
         } else {
             let file = File::open(&self.path).map_err(unreadable)?;
-            lines::check_length(file.metadata().map_err(unreadable)?.len())?;
+            limits::check_file(file.metadata().map_err(unreadable)?.len())?;
             Box::new(file)
         };
         let (start, mut source) = peek(source, GZIP_MAGIC.len()).map_err(unreadable)?;

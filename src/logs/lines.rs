@@ -8,14 +8,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::cells::Separator;
-use super::patterns;
-use crate::{Bytes, Error, Result};
+use super::{limits, patterns};
+use crate::{Error, Result};
 
-/// The most text in one file, after gunzip.
-pub const FILE_LIMIT: Bytes = Bytes::mib(2048);
-pub const LINE_LIMIT: Bytes = Bytes::mib(1);
-/// As rows they take 2 GB of memory.
-const MOST_LINES: usize = 30_000_000;
+const BLOCK: usize = 1 << 16;
 
 const CLOCK: &str = r"\d\d?:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d| UTC)?";
 const DAY: &str = r"(?:\d{4}[-/]\d\d[-/]\d\d[T _]|(?:[A-Z][a-z]{2} )?[A-Z][a-z]{2} +\d\d? )";
@@ -76,36 +72,38 @@ impl<'a> Line<'a> {
     }
 }
 
-pub fn check_length(length: u64) -> Result<()> {
-    if length <= FILE_LIMIT.0 {
-        return Ok(());
-    }
-    let problem = format!("it holds more than {FILE_LIMIT}, the limit for a log");
-    Err(Error::new(problem, "split it into several files"))
-}
-
-fn check_line(length: usize, number: usize) -> Result<()> {
-    let problem = if length as u64 > LINE_LIMIT.0 {
-        format!("the line is longer than {LINE_LIMIT}")
-    } else if number > MOST_LINES && length > 0 {
-        format!("there are more than {MOST_LINES} lines")
-    } else {
-        return Ok(());
-    };
-    Err(Error::new(
-        format!("{problem}, the limit for a log"),
-        "check that it is the file you meant, or split it",
-    )
-    .at_line(number))
-}
-
 pub fn unreadable(error: io::Error) -> Error {
     Error::new(format!("cannot read it: {error}"), "check that it is whole, and text or gzip")
 }
 
+/// Fails if the text is too long, or, where it `has_rows_in_lines`, has too many or too long ones.
+/// It counts by the block, so it may pass what [`for_each`] then refuses.
+pub fn check_extent(text: impl Read, has_rows_in_lines: bool) -> Result<()> {
+    let mut text = BufReader::with_capacity(BLOCK, text);
+    let (mut length, mut ends, mut unbroken) = (0, [0; 2], 0);
+    loop {
+        let block = text.fill_buf().map_err(unreadable)?;
+        let (size, found) =
+            (block.len(), [b'\n', b'\r'].map(|end| memchr::memchr_iter(end, block).count()));
+        if size == 0 {
+            return Ok(());
+        }
+        text.consume(size);
+        length += size as u64;
+        limits::check_file(length)?;
+        if has_rows_in_lines {
+            ends = [ends[0] + found[0], ends[1] + found[1]];
+            unbroken = if found == [0, 0] { unbroken + size } else { 0 };
+            let lines = ends[0].max(ends[1]);
+            limits::check_lines(lines)?;
+            limits::check_line(unbroken).map_err(|error| error.at_line(lines + 1))?;
+        }
+    }
+}
+
 /// Calls `visit` with each line, whether LF, CRLF or CR ends it, and adds the line to its errors.
 pub fn for_each(text: impl Read, mut visit: impl FnMut(&Line) -> Result<()>) -> Result<()> {
-    let mut text = BufReader::with_capacity(1 << 16, text);
+    let mut text = BufReader::with_capacity(BLOCK, text);
     let mut line = Vec::new();
     let (mut number, mut length, mut after_return) = (1, 0, false);
     loop {
@@ -116,11 +114,12 @@ pub fn for_each(text: impl Read, mut visit: impl FnMut(&Line) -> Result<()>) -> 
         let (used, ending) = stop.map_or((buffer.len(), 0), |stop| (stop + 1, buffer[stop]));
         text.consume(used);
         length += used as u64;
-        check_length(length)?;
-        check_line(line.len(), number)?;
+        limits::check_file(length)?;
+        limits::check_line(line.len()).map_err(|error| error.at_line(number))?;
         let rest_of_crlf = after_return && ending == b'\n' && line.is_empty();
         after_return = ending == b'\r';
         if (stop.is_some() && !rest_of_crlf) || (at_end && !line.is_empty()) {
+            limits::check_lines(number)?;
             let raw =
                 str::from_utf8(&line).map_or_else(|_| String::from_utf8_lossy(&line), Cow::from);
             visit(&Line::new(number, &raw, !at_end)).map_err(|error| error.or_at_line(number))?;

@@ -1,6 +1,6 @@
 //! Reading measurements from wormcal's own files and from other tools' logs.
 //!
-//! [`inputs`] finds and opens the files, [`scan`] passes each line by the readers in [`formats`],
+//! `inputs` finds and opens the files, `scan` passes each line by the readers in `formats`,
 //! and [`classes`] sorts the series by the path they measured.
 
 #[macro_use]
@@ -13,6 +13,7 @@ mod findings;
 mod formats;
 mod grid;
 mod inputs;
+mod limits;
 mod lines;
 mod numbers;
 mod options;
@@ -34,10 +35,14 @@ use crate::measurements::Series;
 use crate::{Error, Result};
 use findings::Findings;
 
+/// What some files hold.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Logs {
+    /// The measurements.
     pub series: Vec<Series>,
+    /// What gave none.
     pub skipped: Vec<Skipped>,
+    /// What qualifies them, each with its file and line.
     pub warnings: Vec<String>,
 }
 
@@ -46,7 +51,9 @@ pub struct Logs {
 pub struct Skipped {
     /// The file, and the line if it is a table.
     pub place: String,
+    /// The test, or whatever else was skipped.
     pub what: String,
+    /// Why, with any remedy.
     pub reason: String,
 }
 
@@ -62,7 +69,7 @@ pub fn read(paths: &[impl AsRef<Path>], options: &Options) -> Result<Logs> {
     let mut names = HashSet::new();
     for input in inputs::find(paths)? {
         let mut findings = Findings::new(&input);
-        let outcome = input.open().and_then(|text| scan::scan(text, options, &mut findings));
+        let outcome = scan::scan(&input, options, &mut findings);
         let mut found = findings.close(outcome)?;
         for series in &mut found.series {
             series.class = options.as_class.clone().or(series.class.take());
@@ -72,6 +79,7 @@ pub fn read(paths: &[impl AsRef<Path>], options: &Options) -> Result<Logs> {
         }
         names.extend(found.series.iter().map(|series| series.name.clone()));
         logs.series.append(&mut found.series);
+        limits::check_series(logs.series.len()).map_err(|error| error.in_file(input.name()))?;
         logs.skipped.append(&mut found.skipped);
         logs.warnings.append(&mut found.warnings);
     }

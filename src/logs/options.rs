@@ -4,8 +4,9 @@ use super::numbers::DecimalMark;
 use super::units::Unit;
 use crate::Bytes;
 
+/// The flags of the commands that read logs.
 #[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "What a log leaves unsaid")]
+#[command(next_help_heading = "What a log leaves unsaid", about = None, long_about = None)]
 #[group(id = "log_options")]
 pub struct Options {
     /// A plain table's column of sizes, by name or counted from 1 [default: from the header, or 1]
@@ -18,7 +19,7 @@ pub struct Options {
     #[arg(long)]
     pub unit: Option<Unit>,
     /// The unit of its sizes, such as KiB [default: from the header, or B]
-    #[arg(long, value_name = "UNIT", value_parser = |unit: &str| format!("1{unit}").parse::<Bytes>())]
+    #[arg(long, value_name = "UNIT", value_parser = size_unit)]
     pub size_unit: Option<Bytes>,
     /// What a plain table or NetPIPE's file measured [default: pingpong for times, stream for bandwidths]
     #[arg(long, value_enum, ignore_case = true)]
@@ -37,6 +38,14 @@ pub struct Options {
     pub as_class: Option<String>,
 }
 
+fn size_unit(unit: &str) -> Result<Bytes, String> {
+    match unit.starts_with(char::is_alphabetic) {
+        true => format!("1 {unit}").parse(),
+        false => Err("give a unit such as B, KiB or MB".into()),
+    }
+}
+
+/// What the values of a plain table are.
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Measured {
     /// Half a round trip

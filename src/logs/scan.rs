@@ -1,10 +1,9 @@
 //! One pass over a file, in which any format may begin a table on any line.
 
-use std::io::Read;
-
 use super::findings::Findings;
+use super::inputs::{self, Input};
 use super::lines::{self, Line};
-use super::{Options, formats, inputs, numbers};
+use super::{Options, formats, numbers};
 use crate::Result;
 
 /// Enough to hold the first row of a JSON file.
@@ -33,14 +32,20 @@ pub enum Verdict {
     Ended,
 }
 
-pub fn scan(text: Box<dyn Read>, options: &Options, findings: &mut Findings) -> Result<()> {
-    let (start, text) = inputs::peek(text, SNIFFED_BYTES).map_err(lines::unreadable)?;
-    if formats::json::begins(&start) {
+pub fn scan(input: &Input, options: &Options, findings: &mut Findings) -> Result<()> {
+    let (start, text) = inputs::peek(input.open()?, SNIFFED_BYTES).map_err(lines::unreadable)?;
+    let is_json = formats::json::begins(&start);
+    // Counting takes a fraction of the time of reading, and no memory.
+    if input.may_exceed_limits() {
+        lines::check_extent(input.open()?, !is_json)?;
+    }
+    if is_json {
         return formats::json::read(text, findings);
     }
     let mut formats = formats::all(options);
     let mut open: Option<Box<dyn OpenTable>> = None;
     lines::for_each(text, |line| {
+        findings.check_count()?;
         match open.as_mut().map(|table| table.take(line, findings)).transpose()? {
             Some(Verdict::Taken) => return Ok(()),
             Some(Verdict::Ended) => finish(open.take(), findings)?,

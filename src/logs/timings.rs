@@ -2,8 +2,8 @@
 
 use super::estimate::Estimate;
 use super::findings::Findings;
+use super::limits::{LARGEST_SIZE, LARGEST_WINDOW};
 use super::lines::Line;
-use super::numbers::LARGEST_SIZE;
 use crate::Bytes;
 use crate::measurements::{Ack, Pattern, Point, Row, Series};
 use crate::model::Micros;
@@ -44,7 +44,9 @@ impl Timings {
     /// Other tools acknowledge a stream only after a whole window. Other patterns have none.
     pub fn with_window(mut self, window: u32) -> Timings {
         if self.is_stream() {
-            self.point = Point { window: window.max(1), ack: Ack::End, ..self.point };
+            // In so long a window the acknowledgement has no share left, so a longer one is no different.
+            self.point =
+                Point { window: window.clamp(1, LARGEST_WINDOW), ack: Ack::End, ..self.point };
         }
         self
     }

@@ -6,6 +6,7 @@ use super::estimate::Estimate;
 use super::numbers::Printed;
 use crate::Bytes;
 
+/// The unit of a column.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unit {
     /// So many microseconds.
@@ -15,21 +16,21 @@ pub enum Unit {
 }
 
 impl Unit {
-    pub const US: Unit = Unit::Time(1.0);
-    pub const SECONDS: Unit = Unit::Time(1e6);
-    pub const MB_S: Unit = Unit::Rate(1.0);
-    pub const MIB_S: Unit = Unit::Rate(1.048576);
-    pub const GBIT_S: Unit = Unit::Rate(125.0);
+    pub(super) const US: Unit = Unit::Time(1.0);
+    pub(super) const SECONDS: Unit = Unit::Time(1e6);
+    pub(super) const MB_S: Unit = Unit::Rate(1.0);
+    pub(super) const MIB_S: Unit = Unit::Rate(1.048576);
+    pub(super) const GBIT_S: Unit = Unit::Rate(125.0);
 
     /// The time that a message of this size takes.
-    pub fn time(self, size: Bytes, number: Printed) -> Estimate {
+    pub(super) fn time(self, size: Bytes, number: Printed) -> Estimate {
         match self {
             Unit::Time(micros) => Estimate::of(number) * micros,
             Unit::Rate(rate) => Estimate::inverse_of(number) * (size.as_f64() / rate),
         }
     }
 
-    pub fn is_rate(self) -> bool {
+    pub(super) fn is_rate(self) -> bool {
         matches!(self, Unit::Rate(_))
     }
 }

@@ -4,11 +4,16 @@ use itertools::Itertools;
 
 use super::{ChannelId, Graph, Hop, LinkId, Node, Port, SwitchId};
 
+/// One lane of one direction of a cable.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Channel {
+    /// That direction.
     pub link: LinkId,
+    /// Counted from 0.
     pub lane: u8,
+    /// The end that sends.
     pub from: Node,
+    /// The end that receives.
     pub to: Node,
     /// Which input of `to` it is.
     pub port: Port,

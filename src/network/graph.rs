@@ -2,15 +2,20 @@
 
 use super::{HostId, LinkId, Node, SwitchId};
 
+/// One direction of a cable.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Link {
+    /// The end that sends.
     pub from: Node,
+    /// The end that receives.
     pub to: Node,
     /// Wire time here over the calibrated wire time: 2 on a link of half the rate.
     pub slowness: f64,
+    /// If so, no route may take it.
     pub removed: bool,
 }
 
+/// A wiring without routes. Its parts are numbered in the order they are added.
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     hosts: Vec<Host>,
@@ -35,11 +40,13 @@ struct Switch {
 }
 
 impl Graph {
+    /// Adds a switch with no cables.
     pub fn add_switch(&mut self, name: impl Into<String>) -> SwitchId {
         self.switches.push(Switch { name: name.into(), hosts: Vec::new(), trunks: Vec::new() });
         SwitchId(self.switches.len() as u32 - 1)
     }
 
+    /// Adds a host, and its cable to that switch.
     pub fn add_host(&mut self, name: impl Into<String>, switch: SwitchId) -> HostId {
         let host = HostId(self.hosts.len() as u32);
         let uplink = self.add_cable(Node::Host(host), Node::Switch(switch));
@@ -79,18 +86,22 @@ impl Graph {
         [link, link.reverse()].iter().for_each(|link| self.links[link.index()].removed = true);
     }
 
+    /// One more than the last host's number.
     pub fn host_count(&self) -> u32 {
         self.hosts.len() as u32
     }
 
+    /// One more than the last switch's number.
     pub fn switch_count(&self) -> u32 {
         self.switches.len() as u32
     }
 
+    /// In rising order.
     pub fn hosts(&self) -> impl Iterator<Item = HostId> + Clone + use<> {
         (0..self.host_count()).map(HostId)
     }
 
+    /// In rising order.
     pub fn switches(&self) -> impl Iterator<Item = SwitchId> + Clone + use<> {
         (0..self.switch_count()).map(SwitchId)
     }
@@ -105,10 +116,12 @@ impl Graph {
         &self.links
     }
 
+    /// Where a link runs, and in what state it is.
     pub fn link(&self, link: LinkId) -> &Link {
         &self.links[link.index()]
     }
 
+    /// The switch at the other end of a host's cable.
     pub fn switch_of(&self, host: HostId) -> SwitchId {
         self.hosts[host.index()].switch
     }
@@ -118,6 +131,7 @@ impl Graph {
         self.hosts[host.index()].uplink
     }
 
+    /// The hosts of a switch, in rising order.
     pub fn hosts_on(&self, switch: SwitchId) -> &[HostId] {
         &self.switches[switch.index()].hosts
     }
@@ -132,10 +146,12 @@ impl Graph {
         self.trunks(switch).iter().copied().filter(|trunk| !self.link(trunk.0).removed)
     }
 
+    /// The hosts, and then the switches.
     pub fn nodes(&self) -> impl Iterator<Item = Node> + use<> {
         self.hosts().map(Node::Host).chain(self.switches().map(Node::Switch))
     }
 
+    /// As it was given, so it may hold any character.
     pub fn name(&self, node: Node) -> &str {
         match node {
             Node::Host(host) => &self.hosts[host.index()].name,

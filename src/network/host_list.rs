@@ -23,10 +23,13 @@ pub fn expand(list: &str) -> Result<Vec<String>> {
 
 fn expand_item(item: &str, room: usize) -> Result<Vec<String>> {
     let malformed = || {
-        Error::new(format!("'{item}' is not a list of names"), "write it like node[01-16,20],login")
+        Error::new(
+            format!("'{item:.60}' is not a list of names"),
+            "write it like node[01-16,20],login",
+        )
     };
     let too_many = || {
-        let problem = format!("with '{item}' the list has more than {MOST_HOSTS} names");
+        let problem = format!("with '{item:.60}' the list has more than {MOST_HOSTS} names");
         Error::new(problem, "check its ranges")
     };
     let (mut names, mut rest) = (vec![String::new()], item);
@@ -38,14 +41,14 @@ fn expand_item(item: &str, room: usize) -> Result<Vec<String>> {
         if names.len() * numbers.len() > room {
             return Err(too_many());
         }
-        if names[0].len() + text.len() > LONGEST_NAME {
+        if names[0].len() + text.len() + numbers[0].len() > LONGEST_NAME {
             return Err(malformed());
         }
         let pairs = names.iter().cartesian_product(&numbers);
         names = pairs.map(|(name, number)| format!("{name}{text}{number}")).collect();
         rest = after;
     }
-    if rest.contains(']') || rest.len() > LONGEST_NAME {
+    if rest.contains(']') || names[0].len() + rest.len() > LONGEST_NAME {
         return Err(malformed());
     }
     if names.len() > room {

@@ -10,6 +10,7 @@ macro_rules! id {
         pub struct $name(pub u32);
 
         impl $name {
+            /// Its place in a list of all.
             pub fn index(self) -> usize {
                 self.0 as usize
             }
@@ -21,7 +22,10 @@ id!(
     /// One network interface, with one cable to a switch.
     HostId
 );
-id!(SwitchId);
+id!(
+    /// One crossbar.
+    SwitchId
+);
 id!(
     /// One direction of a cable.
     LinkId
@@ -42,9 +46,12 @@ impl LinkId {
     }
 }
 
+/// What a cable can end at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Node {
+    /// It has one cable.
     Host(HostId),
+    /// It has any number.
     Switch(SwitchId),
 }
 
@@ -55,6 +62,7 @@ impl Default for Node {
 }
 
 impl Node {
+    /// `None` for a host.
     pub fn switch(self) -> Option<SwitchId> {
         match self {
             Node::Switch(switch) => Some(switch),

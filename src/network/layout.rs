@@ -7,8 +7,9 @@ use itertools::Itertools;
 use super::tables::hops_from;
 use super::{Graph, Node, SwitchId};
 
-pub type Place = (f64, f64);
+type Place = (f64, f64);
 
+/// A place for each node of a graph.
 pub struct Layout {
     hosts: Vec<Place>,
     switches: Vec<Place>,
@@ -32,6 +33,7 @@ impl Layout {
         layout
     }
 
+    /// Its x and y.
     pub fn place(&self, node: Node) -> Place {
         match node {
             Node::Host(host) => self.hosts[host.index()],

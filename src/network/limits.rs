@@ -3,11 +3,13 @@
 use super::Graph;
 use crate::{Error, Result};
 
+/// Also the most switches, and the most names in a list.
 pub const MOST_HOSTS: u32 = 65_536;
 const MOST_CABLES: u64 = 1 << 20;
 const MOST_ROUTES: u64 = 1 << 28;
 const MOST_TURNS: u64 = 1 << 29;
 const MOST_TABLE_ENTRIES: u64 = 1 << 26;
+const MOST_SEARCHED_CABLES: u64 = 1 << 30;
 
 /// A network's counts, as floats so that absurd ones do not overflow.
 pub(super) struct Extent {
@@ -18,8 +20,7 @@ pub(super) struct Extent {
 
 impl Extent {
     pub fn check(&self) -> Result<()> {
-        at_most(self.hosts, MOST_HOSTS.into(), "hosts")?;
-        at_most(self.switches, MOST_HOSTS.into(), "switches")?;
+        check_nodes(self.hosts as usize, self.switches as usize)?;
         check_cables((self.hosts + self.trunks) as usize)?;
         at_most(self.hosts * self.switches, MOST_ROUTES, "routes (hosts times switches)")
     }
@@ -36,6 +37,29 @@ pub(super) fn check(graph: &Graph) -> Result<()> {
 /// For readers, so that they stop before they have expanded too much.
 pub(crate) fn check_cables(count: usize) -> Result<()> {
     at_most(count as f64, MOST_CABLES, "cables")
+}
+
+/// For readers of a dump, which lists each cable from both ends.
+pub(super) fn check_cable_ends(count: usize) -> Result<()> {
+    check_cables(count.div_ceil(2))
+}
+
+/// For readers, likewise.
+pub(super) fn check_nodes(hosts: usize, switches: usize) -> Result<()> {
+    at_most(hosts as f64, MOST_HOSTS.into(), "hosts")?;
+    at_most(switches as f64, MOST_HOSTS.into(), "switches")
+}
+
+/// For routes that are searched for, from each switch that has hosts over all cables.
+pub(super) fn check_search(graph: &Graph) -> Result<()> {
+    check_table(graph)?;
+    let trunks = graph.links().len() as f64 / 2.0 - f64::from(graph.host_count());
+    let searched = graph.edge_switches().count() as f64 * trunks;
+    at_most(
+        searched,
+        MOST_SEARCHED_CABLES,
+        "steps in its search for routes (switches with hosts times cables between switches)",
+    )
 }
 
 /// For routes that are stored, not computed.

@@ -39,11 +39,13 @@ const MOST_KNOWN_OUTPUTS: u32 = 1 << 16;
 
 /// A wiring together with the routes that suit it.
 pub trait Topology {
+    /// Lays the cables, and chooses the routes.
     fn build(&self) -> (Graph, Arc<dyn Routing>);
 }
 
 /// A static choice of one path to each host.
 pub trait Routing: Send + Sync {
+    /// What `--routing` and the notes call it.
     fn name(&self) -> &str;
 
     /// Where a switch sends packets for a host that is not its own, if it knows.
@@ -55,9 +57,12 @@ pub trait Routing: Send + Sync {
     }
 }
 
+/// One step of a route.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Hop {
+    /// The way out of the switch.
     pub link: LinkId,
+    /// Its virtual channel, from 0.
     pub lane: u8,
 }
 
@@ -67,6 +72,7 @@ impl From<LinkId> for Hop {
     }
 }
 
+/// A graph with its channels and checked routes.
 #[derive(Clone)]
 pub struct Network {
     graph: Graph,
@@ -103,10 +109,12 @@ impl Network {
         Network::new(graph, routing, &pairs)
     }
 
+    /// The hosts, switches and cables.
     pub fn graph(&self) -> &Graph {
         &self.graph
     }
 
+    /// Whether or not they send anything.
     pub fn host_count(&self) -> u32 {
         self.graph.host_count()
     }
@@ -116,14 +124,17 @@ impl Network {
         &self.channels.all
     }
 
+    /// In rising order.
     pub fn channel_ids(&self) -> impl Iterator<Item = ChannelId> + use<> {
         (0..self.channels().len() as u32).map(ChannelId)
     }
 
+    /// Where a channel runs.
     pub fn channel(&self, channel: ChannelId) -> &Channel {
         &self.channels.all[channel.index()]
     }
 
+    /// What chose the routes.
     pub fn routing(&self) -> &dyn Routing {
         &*self.routing
     }

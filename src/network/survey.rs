@@ -12,11 +12,13 @@ use crate::{Error, Result};
 /// The pairs of hosts that a network has to connect, without listing those of uniform traffic.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pairs {
+    /// The hosts that take part.
     pub all: BTreeSet<HostId>,
     /// These send to each of `all` but themselves.
     pub to_all: BTreeSet<HostId>,
     /// These receive from each of `all` but themselves.
     pub from_all: BTreeSet<HostId>,
+    /// Further pairs, each from the first to the second.
     pub listed: Vec<(HostId, HostId)>,
 }
 

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::{Graph, Hop, HostId, LinkId, Routing, SwitchId, limits};
 use crate::Result;
 
+/// For each switch, its link towards each host.
 pub struct Tables {
     name: &'static str,
     switches: usize,
@@ -30,6 +31,7 @@ impl Routing for Tables {
 }
 
 impl Tables {
+    /// Tables with no route yet. Fails if they would be too large.
     pub fn empty(name: &'static str, graph: &Graph) -> Result<Tables> {
         limits::check_table(graph)?;
         let switches = graph.switch_count() as usize;
@@ -40,12 +42,14 @@ impl Tables {
         })
     }
 
+    /// Has a switch send the packets for a host over that link.
     pub fn set(&mut self, at: SwitchId, to: HostId, link: LinkId) {
         self.entries[to.index() * self.switches + at.index()] = link;
     }
 
     /// The fewest hops. On a graph with rings, such routes can deadlock.
     pub fn shortest(graph: &Graph) -> Result<Tables> {
+        limits::check_search(graph)?;
         Tables::spread("shortest", graph, |target| {
             let hops = hops_from(graph, [target], |_, _| true);
             exits(graph, |from, to| is_nearer(&hops, from, to))
@@ -54,6 +58,7 @@ impl Tables {
 
     /// Routes that never go up, towards a root, after they have gone down. So they cannot deadlock.
     pub fn up_down(graph: &Graph) -> Result<Tables> {
+        limits::check_search(graph)?;
         let top_first = top_first(graph);
         let mut place = vec![0; top_first.len()];
         top_first.iter().enumerate().for_each(|(index, switch)| place[switch.index()] = index);

@@ -1,6 +1,6 @@
 //! What people read: tables, plots, the HTML report and the terminal summary.
 
-pub mod changes;
+pub(crate) mod changes;
 mod curves;
 mod html;
 mod network_plots;
@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use plots::Picture;
 use rayon::prelude::*;
 
-pub use tables::comparisons;
+pub(crate) use tables::comparisons;
 
 use crate::calibration::{self, Calibration};
 use crate::fit::survey::Survey;
@@ -24,15 +24,23 @@ use crate::{Error, Result, files};
 
 /// A calibration, checked against measurements.
 pub struct Report<'a> {
+    /// What is checked.
     pub calibration: &'a Calibration,
+    /// One for each class that has measurements.
     pub classes: Vec<ClassReport<'a>>,
+    /// Present if pairs of hosts were compared.
     pub survey: Option<&'a Survey>,
+    /// Over all classes.
     pub verdict: Verdict,
 }
 
+/// One class of a [`Report`].
 pub struct ClassReport<'a> {
+    /// Its measurements.
     pub data: &'a ClassData,
+    /// Its model.
     pub machine: Machine,
+    /// The two side by side.
     pub verification: Verification,
 }
 
@@ -40,16 +48,20 @@ pub struct ClassReport<'a> {
 pub struct Plot {
     /// Its file name, without the ending.
     pub name: String,
+    /// A whole document, which can also stand inside HTML.
     pub svg: String,
+    /// A whole file.
     pub png: Vec<u8>,
 }
 
 impl Plot {
+    /// Draws the picture.
     pub fn of(name: String, picture: &impl Picture) -> Result<Plot> {
         let failed = |error| Error::new(error, "please report this, with the measurements");
         Ok(Plot { name, svg: picture.svg().map_err(failed)?, png: picture.png().map_err(failed)? })
     }
 
+    /// Its SVG and its PNG file in that folder.
     pub fn paths(&self, folder: &Path) -> [PathBuf; 2] {
         ["svg", "png"].map(|ending| folder.join(format!("{}.{ending}", self.name)))
     }
@@ -73,7 +85,7 @@ impl Plot {
 }
 
 /// A name for a file of the class at `index`. Those of the first go without the class's name.
-pub fn file_stem(stem: &str, index: usize, class: &str) -> String {
+pub(crate) fn file_stem(stem: &str, index: usize, class: &str) -> String {
     let safe: String =
         class.chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
     if index == 0 { stem.to_owned() } else { format!("{stem}-{index}-{safe}") }
@@ -102,6 +114,7 @@ impl<'a> Report<'a> {
         file_stem(stem, index.unwrap_or(0), &class.data.name)
     }
 
+    /// Draws each experiment that was measured.
     pub fn plots(&self) -> Result<Vec<Plot>> {
         let mut figures = Vec::new();
         for class in &self.classes {

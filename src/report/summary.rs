@@ -88,6 +88,7 @@ impl Report<'_> {
         Table::new(&["class", "error (median / p90)", "points", "closed form", "simulator"], rows)
     }
 
+    /// The verdict, the main figures and the first warnings, for a terminal.
     pub fn summary(&self) -> String {
         let shown = self
             .classes
@@ -140,6 +141,7 @@ impl Report<'_> {
         text
     }
 
+    /// Every parameter, with its standing.
     pub fn parameters(&self) -> Table {
         tables::parameters(self.calibration)
     }

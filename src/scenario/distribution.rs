@@ -13,22 +13,32 @@ use crate::{Bytes, Time};
 const FORMS: &str = "write VALUE, exp:MEAN, uniform:LOW..HIGH, gamma:MEAN,CV, lognormal:MEAN,CV \
     or mix:VALUE@WEIGHT,VALUE@WEIGHT";
 const VARIATIONS: std::ops::RangeInclusive<f64> = 0.01..=10.0;
+/// Each sample looks through them.
+const MOST_ATOMS: usize = 4096;
+/// No run draws a value whose weight is below this share, yet it could make up the whole mean.
+const LEAST_WEIGHT: f64 = 1e-12;
 const LARGEST_SIZE: Bytes = Bytes::mib(1024);
 
 /// The shape of a distribution, scaled to a mean of 1.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Law {
+    /// Always the mean.
     Fixed,
+    /// As the times between the events of a Poisson process.
     Exponential,
     /// From 1 − `spread` to 1 + `spread`.
     Uniform {
+        /// At most 1.
         spread: f64,
     },
     /// `cv` is the standard deviation over the mean.
     Gamma {
+        /// From 0.01 to 10.
         cv: f64,
     },
+    /// With a heavier tail than a gamma law of the same `cv`.
     LogNormal {
+        /// From 0.01 to 10.
         cv: f64,
     },
     /// Values with their probabilities.
@@ -36,6 +46,7 @@ pub enum Law {
 }
 
 impl Law {
+    /// Draws one value.
     pub fn sample(&self, random: &mut impl Rng) -> f64 {
         let checked = "the variation was checked";
         match *self {
@@ -120,7 +131,7 @@ impl Law {
 
 /// The mean and the law, with values read by `value`.
 fn parse(text: &str, value: impl Fn(&str) -> Result<f64, String>) -> Result<(f64, Law), String> {
-    let malformed = || format!("'{text}' is not a distribution: {FORMS}");
+    let malformed = || format!("'{text:.60}' is not a distribution: {FORMS}");
     let Some((kind, rest)) = text.split_once(':') else { return Ok((value(text)?, Law::Fixed)) };
     let with_cv = |law: fn(f64) -> Law| {
         let (mean, cv) = rest.split_once(',').ok_or_else(malformed)?;
@@ -144,14 +155,18 @@ fn parse(text: &str, value: impl Fn(&str) -> Result<f64, String>) -> Result<(f64
                 let (text, weight) = atom.split_once('@').ok_or_else(malformed)?;
                 Ok::<_, String>((value(text)?, number(weight)?))
             };
+            if rest.split(',').count() > MOST_ATOMS {
+                return Err(format!("a mix has at most {MOST_ATOMS} values"));
+            }
             mix(rest.split(',').map(atom).try_collect()?).ok_or_else(malformed)
         }
         _ => Err(malformed()),
     }
 }
 
-fn mix(atoms: Vec<(f64, f64)>) -> Option<(f64, Law)> {
+fn mix(mut atoms: Vec<(f64, f64)>) -> Option<(f64, Law)> {
     let total: f64 = atoms.iter().map(|atom| atom.1).sum();
+    atoms.retain(|atom| atom.1 / total >= LEAST_WEIGHT);
     let mean = atoms.iter().map(|(value, weight)| value * weight).sum::<f64>() / total;
     let scaled = atoms.iter().map(|(value, weight)| (value / mean, weight / total));
     mean.is_normal().then(|| (mean, Law::Mix(scaled.collect())))
@@ -162,9 +177,12 @@ pub(super) fn number(text: &str) -> Result<f64, String> {
     number.ok_or_else(|| format!("'{text}' is not a number of zero or more"))
 }
 
+/// The sizes of a flow's messages.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sizes {
+    /// It need not be whole.
     pub mean_bytes: f64,
+    /// How they vary about the mean.
     pub law: Law,
 }
 
@@ -198,6 +216,7 @@ impl FromStr for Sizes {
 pub struct Spacing {
     /// Without it, the load sets the mean.
     pub mean: Option<Time>,
+    /// How they vary about the mean.
     pub law: Law,
 }
 

@@ -7,28 +7,38 @@ use serde::Serialize;
 
 use super::distribution::number;
 use super::{Destinations, Law, Sizes};
+use crate::table::rounded;
 use crate::{Bytes, Rank, Time};
 
 const LOADS: std::ops::RangeInclusive<f64> = 1e-9..=10.0;
 const MOST_LOADS: usize = 1000;
+/// The loads of a range are rounded to this many, so that 0.1 + 0.2 is 0.3.
+const DIGITS: usize = 12;
 
+/// What one rank sends, to whom and when.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Flow {
+    /// The sender.
     pub from: Rank,
+    /// Each message's receiver is drawn from these.
     pub to: Destinations,
+    /// And its size from these.
     pub size: Sizes,
     /// The shape of the times between messages. The pace sets their mean.
     pub spacing: Law,
+    /// How often it sends.
     pub pace: Pace,
     /// The most messages that may be sent and not yet acknowledged. An acknowledgement is an empty
     /// message, with all the costs of one.
     pub window: Option<u32>,
 }
 
+/// What sets the rate of a flow.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Pace {
     /// This multiple of the load of the run.
     Weight(f64),
+    /// This load, whatever that of the run.
     Load(Load),
     /// The mean time between messages.
     Interval(Time),
@@ -75,8 +85,11 @@ impl FromStr for Loads {
             match item.split(':').map(str::parse).try_collect::<_, Vec<Load>, _>()?[..] {
                 [load] => loads.push(load),
                 [first, last, step] if first <= last => {
-                    let at = |index| crate::table::rounded(first.0 + index as f64 * step.0, 12);
-                    loads.extend((0..=MOST_LOADS).map(at).take_while(|&l| l <= last.0).map(Load));
+                    let at = |index| rounded(first.0 + index as f64 * step.0, DIGITS);
+                    let last = rounded(last.0, DIGITS);
+                    loads.extend(
+                        (0..=MOST_LOADS).map(at).take_while(|&load| load <= last).map(Load),
+                    );
                 }
                 _ => return Err(format!("'{item}' is not a range: write FIRST:LAST:STEP")),
             }

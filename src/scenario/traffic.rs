@@ -18,12 +18,15 @@ pub struct Destinations {
     /// The share that is spread evenly over all other ranks, or over all if ranks send to
     /// themselves. It is one number, so uniform traffic needs no table of pairs.
     pub spread: f64,
+    /// Ranks with a share of their own.
     pub targets: Vec<(Rank, f64)>,
 }
 
 impl Destinations {
+    /// Every rank alike.
     pub const UNIFORM: Destinations = Destinations { spread: 1.0, targets: Vec::new() };
 
+    /// Everything to one rank.
     pub fn only(rank: Rank) -> Destinations {
         Destinations { spread: 0.0, targets: vec![(rank, 1.0)] }
     }
@@ -51,24 +54,31 @@ pub trait Traffic {
     fn senders(&self, ranks: u32) -> Result<Vec<(Rank, Destinations)>>;
 }
 
+/// The patterns that `--traffic` names.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Pattern {
+    /// Each rank sends to all others alike.
     #[default]
     Uniform,
     /// The others send this share to one rank, and the rest as in uniform traffic.
     Hotspot {
+        /// Above 0, and at most 1.
         share: f64,
+        /// The one that gets it.
         rank: Rank,
     },
+    /// All others send to this rank.
     Incast(Rank),
     /// Shuffled by the seed; without one, a fixed scramble that any program can reproduce.
     Permutation {
+        /// The same seed gives the same pairs.
         seed: Option<u64>,
     },
     /// On a square of ranks, (x, y) sends to (y, x).
     Transpose,
     /// The first rank sends to the last, and so on.
     Complement,
+    /// Each rank sends to the one so many further on, round a ring.
     Shift(u32),
 }
 

@@ -8,6 +8,7 @@ mod names;
 mod profile;
 
 use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
@@ -21,9 +22,19 @@ const PLAIN_DIFFERENCE: f64 = 0.1;
 /// Different tests of one path agree on the rate of large messages only this closely.
 const RATE_DIFFERENCE: f64 = 2.0 * PLAIN_DIFFERENCE;
 
+/// Sorting gives up beyond this many classes, and puts all other series in one more.
+pub(crate) const MOST_CLASSES: usize = 256;
+
+/// A larger class is known by an even sample of its members, so that a log of all pairs of a
+/// cluster does not take the square of its length.
+const MOST_COMPARED: usize = 32;
+
+/// The series of one class.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Group<'a> {
+    /// Short enough to type after `--class`.
     pub name: String,
+    /// In the order in which they were read.
     pub series: Vec<&'a Series>,
 }
 
@@ -33,15 +44,17 @@ type Cluster<'a> = Vec<&'a Profile>;
 /// the most ping-pong data for a single pair comes first.
 pub fn group<'a>(series: impl IntoIterator<Item = &'a Series>) -> Vec<Group<'a>> {
     let mut groups: Vec<Group> = Vec::new();
-    let mut unnamed = Vec::new();
+    let (mut named, mut unnamed) = (HashMap::new(), Vec::new());
     for series in series {
-        let Some(name) = series.class.clone() else {
+        let Some(name) = &series.class else {
             unnamed.push(series);
             continue;
         };
-        match groups.iter_mut().find(|group| group.name.eq_ignore_ascii_case(&name)) {
+        let index =
+            *named.entry(name.to_ascii_lowercase()).or_insert(groups.len().min(MOST_CLASSES));
+        match groups.get_mut(index) {
             Some(group) => group.series.push(series),
-            None => groups.push(Group { name, series: vec![series] }),
+            None => groups.push(Group { name: name.clone(), series: vec![series] }),
         }
     }
     let profiles: Vec<_> =
@@ -57,21 +70,11 @@ pub fn group<'a>(series: impl IntoIterator<Item = &'a Series>) -> Vec<Group<'a>>
 
 fn clusters(profiles: &[Profile]) -> Vec<Cluster<'_>> {
     let mut all = Vec::new();
-    for pairs in profiles.iter().map(|profile| profile.pairs).unique() {
-        let alike: Vec<_> = profiles.iter().filter(|profile| profile.pairs == pairs).collect();
+    for alike in profiles.iter().into_group_map_by(|profile| profile.pairs).into_values() {
         let (leaders, followers): (Vec<_>, Vec<_>) =
             alike.iter().partition(|profile| profile.leads);
         let mut clusters = pool(leaders);
-        let mut strays = Vec::new();
-        for follower in followers {
-            let neighbour = neighbour(follower, &alike);
-            let holds =
-                |cluster: &Cluster| cluster.iter().any(|member| Some(member.index) == neighbour);
-            match clusters.iter().position(holds).or_else(|| partner(follower, &clusters)) {
-                Some(index) => clusters[index].push(follower),
-                None => strays.push(follower),
-            }
-        }
+        let strays = join(followers, &mut clusters, &neighbours(&alike));
         all.extend(clusters.into_iter().chain(pool(strays)));
     }
     all.iter_mut().for_each(|cluster| cluster.sort_by_key(|member| member.index));
@@ -79,7 +82,44 @@ fn clusters(profiles: &[Profile]) -> Vec<Cluster<'_>> {
         let pingpongs: usize = cluster.iter().map(|member| member.pingpongs).sum();
         (pingpongs == 0, cluster[0].pairs, Reverse(pingpongs), cluster[0].index)
     });
+    if all.len() > MOST_CLASSES {
+        let rest = all.split_off(MOST_CLASSES).concat();
+        all.push(rest);
+    }
     all
+}
+
+fn sample<'a>(cluster: &Cluster<'a>) -> impl Iterator<Item = &'a Profile> {
+    cluster.iter().copied().step_by(cluster.len().div_ceil(MOST_COMPARED))
+}
+
+/// Adds each follower to the cluster that it belongs to, and returns those that belong to none.
+fn join<'a>(
+    followers: Cluster<'a>,
+    clusters: &mut [Cluster<'a>],
+    neighbours: &HashMap<usize, usize>,
+) -> Cluster<'a> {
+    let leaders = || {
+        clusters
+            .iter()
+            .enumerate()
+            .flat_map(|(index, all)| all.iter().map(move |&one| (one, index)))
+    };
+    let homes: HashMap<_, _> = leaders().map(|(leader, index)| (leader.index, index)).collect();
+    let mut names: HashSet<_> = leaders().map(|(leader, index)| (&leader.words, index)).collect();
+    let mut strays = Vec::new();
+    for follower in followers {
+        let beside = neighbours.get(&follower.index).map(|leader| homes[leader]);
+        let has_its_name = |index| names.contains(&(&follower.words, index));
+        match beside.or_else(|| partner(follower, clusters, has_its_name)) {
+            Some(index) => {
+                clusters[index].push(follower);
+                names.insert((&follower.words, index));
+            }
+            None => strays.push(follower),
+        }
+    }
+    strays
 }
 
 /// Clusters in which no two members plainly differ. They are built from the fastest series up, so
@@ -90,12 +130,19 @@ fn pool(mut profiles: Cluster) -> Vec<Cluster> {
     profiles.sort_by(|a, b| latency(a).total_cmp(&latency(b)));
     let mut clusters: Vec<Cluster> = Vec::new();
     for profile in profiles {
+        if let Some(rest) = clusters.get_mut(MOST_CLASSES) {
+            rest.push(profile);
+            continue;
+        }
         let spread = |cluster: &Cluster| {
-            let distances = cluster.iter().filter_map(|member| member.distance(profile));
-            let related = cluster
-                .iter()
-                .any(|member| member.words == profile.words && rates_agree(member, profile));
-            distances.reduce(f64::max).or(related.then_some(PLAIN_DIFFERENCE))
+            let distances = sample(cluster).filter_map(|member| member.distance(profile));
+            let related = || {
+                sample(cluster)
+                    .any(|member| member.words == profile.words && rates_agree(member, profile))
+            };
+            let widest =
+                distances.take_while_inclusive(|&far| far <= PLAIN_DIFFERENCE).reduce(f64::max);
+            widest.or_else(|| related().then_some(PLAIN_DIFFERENCE))
         };
         let spreads = clusters
             .iter()
@@ -110,45 +157,56 @@ fn pool(mut profiles: Cluster) -> Vec<Cluster> {
     clusters
 }
 
-/// The ping-pong of the same file that a table was run with.
-fn neighbour(follower: &Profile, all: &[&Profile]) -> Option<usize> {
-    let file: Vec<_> = all.iter().filter(|profile| profile.file == follower.file).collect();
-    let leaders: Vec<_> =
-        file.iter().filter(|profile| profile.leads).map(|leader| leader.index).collect();
-    let repeats: Vec<_> = file.iter().filter(|profile| profile.test == follower.test).collect();
-    if leaders.len() == repeats.len() {
-        return repeats
-            .iter()
-            .position(|repeat| repeat.index == follower.index)
-            .map(|turn| leaders[turn]);
+/// For the index of a table, that of the ping-pong of the same file that it was run with.
+fn neighbours(all: &[&Profile]) -> HashMap<usize, usize> {
+    let mut neighbours = HashMap::new();
+    for file in all.iter().into_group_map_by(|profile| &profile.file).into_values() {
+        let leaders =
+            file.iter().filter(|profile| profile.leads).map(|leader| leader.index).collect_vec();
+        for repeats in file.iter().into_group_map_by(|profile| &profile.test).into_values() {
+            for (turn, table) in repeats.iter().enumerate() {
+                let (earlier, later) =
+                    leaders.split_at(leaders.partition_point(|&leader| leader < table.index));
+                let leader = match () {
+                    () if leaders.len() == repeats.len() => leaders.get(turn),
+                    () if file[0].leads => earlier.last(),
+                    () => later.first().or(earlier.last()),
+                };
+                neighbours.extend(leader.map(|&leader| (table.index, leader)));
+            }
+        }
     }
-    let before = leaders.iter().rfind(|&&leader| leader < follower.index);
-    let after = leaders.iter().find(|&&leader| leader > follower.index);
-    if file[0].leads { before } else { after.or(before) }.copied()
+    neighbours
 }
 
 /// The one cluster from other files that a table belongs to, if the evidence singles one out.
-fn partner(follower: &Profile, clusters: &[Cluster]) -> Option<usize> {
-    let evidence = |cluster: &Cluster| {
-        let same_name = cluster.iter().any(|member| member.words == follower.words);
-        let shared_words = cluster.iter().map(|member| member.shared_words(follower)).max();
+fn partner(
+    follower: &Profile,
+    clusters: &[Cluster],
+    has_its_name: impl Fn(usize) -> bool,
+) -> Option<usize> {
+    let evidence = |index: usize, cluster: &Cluster| {
+        let same_name = has_its_name(index);
+        let shared_words = sample(cluster).map(|member| member.shared_words(follower)).max();
         let excess = follower.rate().and_then(|rate| {
-            cluster.iter().find_map(|member| rate.large_size_excess(member.pingpong()?))
+            sample(cluster).find_map(|member| rate.large_size_excess(member.pingpong()?))
         });
         let same_rate = excess.is_some_and(|excess| excess.abs() <= RATE_DIFFERENCE);
         // A one-way stream may beat the ping-pong, as when it uses more rails, but not lag behind.
         let possible =
             follower.is_two_way() || excess.is_none_or(|excess| excess <= RATE_DIFFERENCE);
-        let contradicted = cluster.iter().filter(|member| !member.leads).any(|member| {
-            member.distance(follower).is_some_and(|distance| distance > PLAIN_DIFFERENCE)
-        });
+        let contradicted = || {
+            sample(cluster).filter(|member| !member.leads).any(|member| {
+                member.distance(follower).is_some_and(|distance| distance > PLAIN_DIFFERENCE)
+            })
+        };
         let supported = same_name || same_rate || follower.rate().is_none();
-        (supported && possible && !contradicted).then_some((same_name, same_rate, shared_words))
+        (supported && possible && !contradicted()).then_some((same_name, same_rate, shared_words))
     };
     let supported = clusters
         .iter()
         .enumerate()
-        .filter_map(|(index, cluster)| Some((index, evidence(cluster)?)));
+        .filter_map(|(index, cluster)| Some((index, evidence(index, cluster)?)));
     let best = supported.max_set_by_key(|entry| entry.1);
     best.into_iter().exactly_one().ok().map(|entry| entry.0)
 }

@@ -33,9 +33,21 @@ impl Format for Simgrid<'_> {
             recv: Timings::new("simgrid_recv", Pattern::LateReceive, line),
             send: None,
             other_calls: None,
+            before: Before::Nothing,
+            lone_receives: 0,
+            doubtful_receives: 0,
             exponents: false,
         })))
     }
+}
+
+/// What the previous line was.
+#[derive(Clone, Copy, PartialEq)]
+enum Before {
+    Nothing,
+    Sample,
+    /// No sample of a known call, so perhaps what is left of a send.
+    Debris,
 }
 
 struct Samples {
@@ -47,6 +59,10 @@ struct Samples {
     /// A send whose reply is the next row. The two durations add up to the round trip.
     send: Option<(Bytes, Estimate)>,
     other_calls: Option<(usize, String)>,
+    before: Before,
+    /// How many receives plainly answered no send, and how many followed what may have been one.
+    lone_receives: usize,
+    doubtful_receives: usize,
     /// Whether durations have been written with exponents, which a cut line then lacks.
     exponents: bool,
 }
@@ -82,6 +98,9 @@ impl OpenTable for Samples {
             {
                 self.send = Some((size, Estimate { value: f64::NAN, margin: 0.0 }));
             }
+            if !line.text().trim().is_empty() {
+                self.before = Before::Debris;
+            }
             return Ok(Verdict::Passed);
         }
         if !line.ended && !self.is_whole() {
@@ -93,6 +112,8 @@ impl OpenTable for Samples {
         let time = Estimate::of(seconds) * 1e6;
         let call = self.cells.get(0);
         let is = |name: &str| call.eq_ignore_ascii_case(name);
+        let before = std::mem::replace(&mut self.before, Before::Sample);
+        self.doubtful_receives += usize::from(is("MPI_Recv") && before == Before::Debris);
         match self.send.take() {
             Some((sent, send)) if is("MPI_Recv") && sent == size => {
                 let both = Estimate {
@@ -108,10 +129,12 @@ impl OpenTable for Samples {
         if is("MPI_Send") {
             self.send = Some((size, time));
         } else if is("MPI_Recv") {
+            self.lone_receives += usize::from(before == Before::Sample);
             self.recv.push(size, time, line, findings);
         } else if is("MPI_Isend") {
             self.isend.push(size, time, line, findings);
         } else {
+            self.before = Before::Debris;
             self.other_calls.get_or_insert_with(|| (line.number, format!("SimGrid {call}")));
         }
         Ok(Verdict::Taken)
@@ -120,8 +143,8 @@ impl OpenTable for Samples {
     fn finish(mut self: Box<Self>, findings: &mut Findings) -> Result<()> {
         self.notation.finish()?;
         // A file of receives has as many as one of ping-pongs; a few are replies that lost their sends.
-        let strays =
-            !self.recv.rows.is_empty() && 2 * self.recv.rows.len() <= self.pingpong.rows.len();
+        let replies = self.pingpong.rows.len() + self.doubtful_receives;
+        let strays = !self.recv.rows.is_empty() && (2 * self.lone_receives).max(1) <= replies;
         if strays {
             self.recv.rows.clear();
         }

@@ -6,6 +6,7 @@ use regex::{Captures, Regex};
 
 use super::infiniband::{Cable, End, Guid, Lid, link_rate};
 use super::{numbered_lines, regex};
+use crate::network::limits;
 use crate::{Error, Result};
 
 /// `SW 4 16 0x0002c9 4x QDR - CA 1 1 0x0002ca ( 'switch' - 'node HCA-1' )`
@@ -26,6 +27,9 @@ static PEER: LazyLock<Regex> = LazyLock::new(|| {
 });
 static LID: LazyLock<Regex> = LazyLock::new(|| regex(r"\blid\s+(\d{1,5})"));
 static SPEED: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(\d+)x\s?(\w+)"));
+
+/// InfiniBand allows 64 bytes, but a map of node names may replace them with more.
+const LONGEST_DESCRIPTION: usize = 255;
 
 pub fn is_recognised(text: &str) -> bool {
     numbered_lines(text).any(|(_, line)| ANY_PORT_LINE.is_match(line) || NODE.is_match(line))
@@ -48,6 +52,7 @@ pub fn cables(text: &str) -> Result<Vec<Cable>> {
         } else if is_port(line) && !UNCONNECTED.is_match(line) {
             return Err(broken());
         }
+        limits::check_cable_ends(cables.len()).map_err(|error| error.at_line(number))?;
     }
     Ok(cables)
 }
@@ -80,7 +85,7 @@ fn end(kind: &str, guid: &str, port: &str, name: &str, lid: Option<Lid>) -> End 
         guid: Guid::from_hex(guid),
         port: port.parse().unwrap_or_default(),
         lid,
-        name: name.to_owned(),
+        name: name[..name.floor_char_boundary(LONGEST_DESCRIPTION)].into(),
     }
 }
 

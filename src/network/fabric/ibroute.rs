@@ -16,6 +16,7 @@ static ROW: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)^0x([[:xdigit:]]{1,4}
 const NO_ROUTE: u16 = 255;
 const SAME_TIME: &str = "dump the fabric and its tables again, at the same time";
 
+/// Whether the text holds the table of any switch.
 pub fn is_forwarding_table(text: &str) -> bool {
     numbered_lines(&without_colours(text)).any(|(_, line)| HEADER.is_match(line))
 }

@@ -1,6 +1,7 @@
 //! From the cables of an InfiniBand dump to a graph.
 
 use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 
 use itertools::Itertools;
 
@@ -28,7 +29,8 @@ pub struct End {
     pub guid: Guid,
     pub port: u16,
     pub lid: Option<Lid>,
-    pub name: String,
+    /// Shared by all ports of a node.
+    pub name: Rc<str>,
 }
 
 pub struct Cable {
@@ -100,6 +102,7 @@ pub fn fabric(listed: Vec<Cable>) -> Result<Fabric> {
             addresses.ports.insert((addresses.switches[&end.guid], end.port), link);
         }
     }
+    limits::check(&graph)?;
     Ok(Fabric {
         graph,
         addresses: Some(addresses),
@@ -112,11 +115,17 @@ fn notes(cables: &[Cable], usual: Option<u32>, left_out: usize, one_sided: usize
     let unknown = cables.len() - rates.clone().count();
     let unusual = rates.filter(|&rate| usual.is_some_and(|usual| rate != usual)).count();
     let gbit_s = f64::from(usual.unwrap_or_default()) / 1e3;
+    let scaled = format!(
+        "the calibrated rate stands for the hosts' usual {gbit_s} Gbit/s; cables of other speeds \
+         are scaled"
+    );
+    let left_out_note =
+        "cables to aggregation nodes, between two cards or within one switch are left out";
     [
-        (unusual, format!("the calibrated rate stands for the hosts' usual {gbit_s} Gbit/s; cables of other speeds are scaled")),
-        (one_sided, "the dump may be cut short: it lists cables from one end only".into()),
- (unknown, "cables of unknown speed run at the calibrated rate".into()),
-        (left_out, "cables to aggregation nodes, between two cards or within one switch are left out".into()),
+        (unusual, &*scaled),
+        (one_sided, "the dump may be cut short: it lists cables from one end only"),
+        (unknown, "cables of unknown speed run at the calibrated rate"),
+        (left_out, left_out_note),
     ]
     .into_iter()
     .filter(|(count, _)| *count > 0)

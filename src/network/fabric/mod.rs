@@ -18,7 +18,9 @@ pub use switch_list::{SwitchEntry, graph_of};
 use super::Graph;
 use crate::{Error, Result};
 
+/// A real network, as a file describes it.
 pub struct Fabric {
+    /// Its wiring.
     pub graph: Graph,
     /// What forwarding tables refer to. Only an InfiniBand dump has them.
     pub addresses: Option<Addresses>,

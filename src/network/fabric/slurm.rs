@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 
 use super::{Fabric, SwitchEntry, graph_of, numbered_lines, regex};
@@ -31,6 +32,7 @@ pub fn parse(text: &str) -> Result<Fabric> {
         entry.hosts.retain(|host| hosts.insert(host.clone()));
         repeated += listed - entry.hosts.len();
         entries.push(entry);
+        limits::check_nodes(hosts.len(), entries.len()).map_err(|error| error.at_line(line))?;
     }
     let mut notes = vec![
         "topology.conf has no cable counts, so each link is taken as one cable at the calibrated \
@@ -46,20 +48,19 @@ pub fn parse(text: &str) -> Result<Fabric> {
 }
 
 /// Lines without comments, those that end in a backslash joined to the next.
-fn statements(text: &str) -> Vec<(usize, String)> {
-    let mut statements: Vec<(usize, String)> = Vec::new();
-    let mut continues = false;
-    for (number, line) in numbered_lines(text) {
-        let line = line.split('#').next().unwrap_or_default().trim_end();
-        let content = line.strip_suffix('\\').unwrap_or(line);
-        match statements.last_mut() {
-            Some((_, statement)) if continues => *statement += content,
-            _ if content.is_empty() => continue,
-            _ => statements.push((number, content.to_owned())),
+fn statements(text: &str) -> impl Iterator<Item = (usize, String)> {
+    let lines = numbered_lines(text)
+        .map(|(number, line)| (number, line.split('#').next().unwrap_or_default().trim_end()));
+    let statements = lines.batching(|lines| {
+        let (number, mut line) = lines.next()?;
+        let mut statement = String::new();
+        while let Some(start) = line.strip_suffix('\\') {
+            statement += start;
+            line = lines.next().map_or("", |next| next.1);
         }
-        continues = line.ends_with('\\');
-    }
-    statements
+        Some((number, statement + line))
+    });
+    statements.filter(|(_, statement)| !statement.is_empty())
 }
 
 fn entry(line: usize, statement: &str) -> Result<SwitchEntry> {
@@ -67,7 +68,7 @@ fn entry(line: usize, statement: &str) -> Result<SwitchEntry> {
     let mut entry = SwitchEntry { line, name: String::new(), hosts: Vec::new(), links: Vec::new() };
     let mut rest = statement;
     while !rest.trim().is_empty() {
-        let unreadable = || Error::new(format!("cannot read '{}'", rest.trim()), remedy);
+        let unreadable = || Error::new(format!("cannot read '{:.60}'", rest.trim()), remedy);
         let setting = SETTING.captures(rest).ok_or_else(unreadable)?;
         let (whole, [key, value]) = setting.extract();
         match key.to_lowercase().as_str() {
@@ -76,7 +77,7 @@ fn entry(line: usize, statement: &str) -> Result<SwitchEntry> {
             "switches" => entry.links = host_list::expand(value)?,
             // It has no unit, and Slurm itself ignores it.
             "linkspeed" => {}
-            _ => return Err(Error::new(format!("unknown setting {key}"), remedy)),
+            _ => return Err(Error::new(format!("unknown setting {key:.60}"), remedy)),
         }
         rest = &rest[whole.len()..];
     }

@@ -5,9 +5,13 @@ use std::collections::{HashMap, HashSet};
 use crate::network::{Graph, limits};
 use crate::{Error, Result};
 
+/// One switch, and what is plugged into it.
 pub struct SwitchEntry {
+    /// Where its file defines it.
     pub line: usize,
+    /// No other switch may have it.
     pub name: String,
+    /// The names of its hosts.
     pub hosts: Vec<String>,
     /// The far end of each cable that this entry lays.
     pub links: Vec<String>,

@@ -16,37 +16,54 @@ const FORMS: &str = "write crossbar:HOSTS, fattree:LEAVESxHOSTSxSPINES, \
     dragonfly:GROUPSxSWITCHESxHOSTS, or give the path of a file";
 const MOST_DIMENSIONS: usize = 16;
 
+/// A generated topology. Parsing one checks it against the limits.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Shape {
+    /// One switch.
     Crossbar {
+        /// How many it has.
         hosts: u32,
     },
     /// Every leaf has a cable to every spine.
     FatTree(Pod),
     /// The n-th spine of every pod has a cable to each core of the n-th group of cores.
     FatTreeOfPods {
+        /// How many there are.
         pods: u32,
+        /// What each is like.
         pod: Pod,
+        /// The size of each group of cores.
         cores_per_spine: u32,
     },
+    /// A grid of switches with one host each.
     Mesh {
+        /// Its length in each dimension.
         sides: Vec<u32>,
     },
+    /// A mesh whose rows are closed to rings.
     Torus {
+        /// Its length in each dimension.
         sides: Vec<u32>,
     },
     /// One cable joins each two switches of a group, and each two groups.
     Dragonfly {
+        /// How many there are.
         groups: u32,
+        /// The size of each.
         switches_per_group: u32,
+        /// The same on every switch.
         hosts_per_switch: u32,
     },
 }
 
+/// Two levels of a fat tree.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pod {
+    /// How many switches have hosts.
     pub leaves: u32,
+    /// The same on every leaf.
     pub hosts_per_leaf: u32,
+    /// How many switches join the leaves.
     pub spines: u32,
 }
 

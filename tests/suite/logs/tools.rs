@@ -141,6 +141,25 @@ fn a_reply_without_its_send_is_no_late_receive() {
 }
 
 #[test]
+fn replies_are_no_late_receives_even_if_every_send_is_lost() {
+    let log = fixture("simgrid_pingpong.csv");
+    let with_sends = |rest: &str| -> String {
+        let line = |line: &str| {
+            if line.starts_with("MPI_Send") { rest.to_owned() } else { format!("{line}\n") }
+        };
+        log.lines().map(line).collect()
+    };
+    for debris in ["?,8,1.0,1.2e-06\n", "MPI_Sxnd,8,1.0,1.2e-06\n", "\0\0\0\n", "end,8\n"] {
+        assert_refused(with_sends(debris), "half of a ping-pong");
+    }
+    assert_refused(log.replace("MPI_Send", "?"), "half of a ping-pong");
+    for between in ["", "\n"] {
+        let rows = &read(with_sends(between)).series[0].rows;
+        assert_eq!((rows.len(), rows[0].point.pattern), (4, LateReceive));
+    }
+}
+
+#[test]
 fn netgauge_gaps_come_back_from_the_running_fit() {
     let logs = read(fixture("netgauge_console.txt"));
     let [pingpong, gap, send, receive] = &logs.series[..] else { panic!("{logs:?}") };

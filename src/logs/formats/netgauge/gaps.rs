@@ -36,7 +36,9 @@ pub struct Gaps {
 
 impl Gaps {
     pub fn remove(&mut self, size: Bytes) {
-        self.list.retain(|entry| entry.0 != size);
+        if let Ok(index) = self.list.binary_search_by_key(&size, |entry| entry.0) {
+            self.list.remove(index);
+        }
         self.removed = self.removed.max(Some(size));
     }
 

@@ -1,7 +1,8 @@
 //! An array with an object for each row, read one object at a time.
 
+use std::cell::Cell;
 use std::fmt;
-use std::io::{BufReader, Read};
+use std::io::{self, BufReader, Read};
 
 use serde::Deserializer;
 use serde::de::{self, SeqAccess, Visitor};
@@ -10,7 +11,8 @@ use serde_json::{Map, Value};
 use super::records::{Layout, Records};
 use crate::logs::cells::Separator;
 use crate::logs::findings::Findings;
-use crate::logs::lines::FILE_LIMIT;
+use crate::logs::limits::{self, LONGEST_LINE};
+use crate::logs::lines::unreadable;
 use crate::logs::numbers::{DecimalMark, Notation};
 use crate::{Error, Result};
 
@@ -21,25 +23,62 @@ pub fn begins(start: &[u8]) -> bool {
 
 pub fn read(text: impl Read, findings: &mut Findings) -> Result<()> {
     let notation = Notation::new(Some(DecimalMark::Point), Separator::Spaces);
-    let mut rows = Rows { records: Records::new(notation), failure: None };
-    let mut json = serde_json::Deserializer::from_reader(BufReader::new(text.take(FILE_LIMIT.0)));
-    json.deserialize_seq(&mut rows).and_then(|()| json.end()).map_err(|error| {
-        let remedy =
-            format!("give one whole array of at most {FILE_LIMIT}, as --format json prints it");
+    let in_row = Cell::new(0);
+    let mut rows =
+        Rows { records: Records::new(notation), count: 0, in_row: &in_row, failure: None };
+    let mut text = Metered { text, length: 0, in_row: &in_row, failure: None };
+    let mut json = serde_json::Deserializer::from_reader(BufReader::new(&mut text));
+    let outcome = json.deserialize_seq(&mut rows).and_then(|()| json.end());
+    outcome.map_err(|error| {
+        let remedy = "give one whole array, as --format json prints it";
         let malformed = || Error::new(format!("the JSON is malformed: {error}"), remedy);
-        rows.failure.take().unwrap_or_else(malformed).at_line(error.line())
+        rows.failure.take().or(text.failure).unwrap_or_else(malformed).at_line(error.line().max(1))
     })?;
     rows.records.finish(findings)
 }
 
-struct Rows {
+/// Stops at a row that is too long, which the parser would otherwise hold whole.
+struct Metered<'a, R> {
+    text: R,
+    length: u64,
+    /// The bytes read since the last row ended.
+    in_row: &'a Cell<u64>,
+    failure: Option<Error>,
+}
+
+impl<R: Read> Metered<'_, R> {
+    fn checked_read(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        if self.in_row.get() > LONGEST_LINE.0 {
+            let problem = format!("a row is longer than {LONGEST_LINE}, the limit for a log");
+            return Err(Error::new(problem, "check that it is the file you meant"));
+        }
+        let count = self.text.read(buffer).map_err(unreadable)?;
+        self.length += count as u64;
+        self.in_row.update(|length| length + count as u64);
+        limits::check_file(self.length).map(|()| count)
+    }
+}
+
+impl<R: Read> Read for Metered<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.checked_read(buffer)
+            .map_err(|error| io::Error::other(self.failure.insert(error).clone()))
+    }
+}
+
+struct Rows<'a> {
     records: Records,
+    count: usize,
+    in_row: &'a Cell<u64>,
     /// Kept here because serde carries only the text of an error.
     failure: Option<Error>,
 }
 
-impl Rows {
+impl Rows<'_> {
     fn push(&mut self, object: &Map<String, Value>) -> Result<()> {
+        self.in_row.set(0);
+        self.count += 1;
+        limits::check_lines(self.count)?;
         let incomplete = || Error::new("a row lacks pattern, size_bytes or time_us", "add it");
         let layout =
             Layout::of(object.keys().map(String::as_str)).ok_or_else(incomplete)?.checked()?;
@@ -53,7 +92,7 @@ impl Rows {
     }
 }
 
-impl<'de> Visitor<'de> for &mut Rows {
+impl<'de> Visitor<'de> for &mut Rows<'_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {

@@ -45,7 +45,6 @@ struct Rows {
     layout: Layout,
     first_line: usize,
     width: usize,
-
     prefixed: bool,
     cells: Cells,
     records: Records,

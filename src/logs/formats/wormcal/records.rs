@@ -1,14 +1,14 @@
 //! From named cells to rows, and from rows to series.
 
 use std::collections::HashMap;
-use std::ops::Index;
+use std::ops::{Index, RangeInclusive};
 use std::str::FromStr;
 
 use itertools::Itertools;
 use strum::EnumCount;
 
-use crate::logs::estimate::LONGEST;
 use crate::logs::findings::Findings;
+use crate::logs::limits::{self, LARGEST_SIZE, LARGEST_WINDOW, LONGEST_TIME, MOST_PEERS};
 use crate::logs::numbers::{Notation, whole};
 use crate::measurements::{FORMAT_VERSION, Pattern, Point, Row, Series};
 use crate::model::Micros;
@@ -118,7 +118,7 @@ impl Records {
     }
 
     pub fn push(&mut self, record: &Record) -> Result<()> {
-        let version = count(record, Column::FormatVersion, 1)?.unwrap_or(FORMAT_VERSION);
+        let version = count(record, Column::FormatVersion, 1..=u32::MAX)?.unwrap_or(FORMAT_VERSION);
         if version > FORMAT_VERSION {
             let problem =
                 format!("the format is version {version}, and this wormcal reads {FORMAT_VERSION}");
@@ -139,6 +139,7 @@ impl Records {
         let index = *self.by_identity.entry(identity.clone()).or_insert(self.series.len());
         if index == self.series.len() {
             self.series.push(series(record)?);
+            limits::check_series(self.series.len())?;
         }
         self.latest = Some((identity, index));
         Ok(index)
@@ -154,15 +155,19 @@ impl Records {
         if let Some(&column) = REQUIRED.iter().find(|&&column| record[column].is_empty()) {
             return Err(Error::new(format!("{column} is empty"), "fill it in, or remove the row"));
         }
-        let size = whole(&record[Column::SizeBytes]);
+        let size =
+            whole(&record[Column::SizeBytes]).map(Bytes).filter(|&size| size <= LARGEST_SIZE);
+        let no_size = || {
+            invalid(record, Column::SizeBytes, &format!("a whole number up to {}", LARGEST_SIZE.0))
+        };
         let delay = self.time(record, Column::DelayUs)?;
         let asked = self.time(record, Column::AskedDelayUs)?;
         let point = Point {
             pattern: word(record, Column::Pattern, "a pattern such as pingpong or stream")?,
-            size: Bytes(size.ok_or_else(|| invalid(record, Column::SizeBytes, "a whole number"))?),
+            size: size.ok_or_else(no_size)?,
             ack: word(record, Column::Ack, "each or end")?,
-            window: count(record, Column::Window, 1)?.unwrap_or(1),
-            peers: count(record, Column::Peers, 1)?.unwrap_or(1),
+            window: count(record, Column::Window, 1..=LARGEST_WINDOW)?.unwrap_or(1),
+            peers: count(record, Column::Peers, 1..=MOST_PEERS)?.unwrap_or(1),
             delay: asked.or(delay).unwrap_or_default().into(),
         };
         Ok(Row {
@@ -170,8 +175,8 @@ impl Records {
             time: self.time(record, Column::TimeUs)?.unwrap_or_default(),
             delay: delay.or(asked).unwrap_or_default(),
             error: self.time(record, Column::ErrorUs)?.unwrap_or_default(),
-            round: count(record, Column::Round, 0)?.unwrap_or(0),
-            sender: count(record, Column::Sender, 0)?.unwrap_or(0),
+            round: count(record, Column::Round, 0..=u32::MAX)?.unwrap_or(0),
+            sender: count(record, Column::Sender, 0..=u32::MAX)?.unwrap_or(0),
         })
     }
 
@@ -180,7 +185,9 @@ impl Records {
             return Ok(None);
         }
         match self.notation.number(&record[column])? {
-            Some(time) if (0.0..=LONGEST.0).contains(&time.value) => Ok(Some(Micros(time.value))),
+            Some(time) if (0.0..=LONGEST_TIME.0).contains(&time.value) => {
+                Ok(Some(Micros(time.value)))
+            }
             _ => Err(invalid(record, column, "a number of microseconds between 0 and a week")),
         }
     }
@@ -194,7 +201,7 @@ fn series(record: &Record) -> Result<Series> {
         role: word(record, Column::Role, "fit, check, scout or survey")?,
         class: text(Column::Class),
         ends: text(Column::From).zip(text(Column::To)).map(Into::into),
-        pairs: count(record, Column::Pairs, 1)?.filter(|&pairs| pairs > 1),
+        pairs: count(record, Column::Pairs, 1..=u32::MAX)?.filter(|&pairs| pairs > 1),
         rows: Vec::new(),
     })
 }
@@ -206,13 +213,17 @@ fn word<T: FromStr + Default>(record: &Record, column: Column, expected: &str) -
     }
 }
 
-fn count(record: &Record, column: Column, least: u32) -> Result<Option<u32>> {
+fn count(record: &Record, column: Column, allowed: RangeInclusive<u32>) -> Result<Option<u32>> {
     if record[column].is_empty() {
         return Ok(None);
     }
     match whole(&record[column]).and_then(|count| u32::try_from(count).ok()) {
-        Some(count) if count >= least => Ok(Some(count)),
-        _ => Err(invalid(record, column, &format!("a whole number of {least} or more"))),
+        Some(count) if allowed.contains(&count) => Ok(Some(count)),
+        _ => Err(invalid(
+            record,
+            column,
+            &format!("a whole number from {} to {}", allowed.start(), allowed.end()),
+        )),
     }
 }
 

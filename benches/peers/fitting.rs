@@ -1,17 +1,12 @@
-//! Fitting, beside pycewise and on large inputs.
+//! Fitting, beside pycewise.
 
-use std::fmt::Write;
 use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
 use fits::{Datum, fit_line};
 use itertools::Itertools;
-use nix::sys::resource::{UsageWho, getrusage};
-use rand::{RngExt, SeedableRng};
-use rand_distr::StandardNormal;
-use rand_pcg::Pcg64;
-use serde_json::{Value, json};
+use serde_json::json;
 use wormcal::fit::{Pins, fit};
 use wormcal::measurements::{Pattern, Point, Row, Series};
 use wormcal::table::Table;
@@ -142,57 +137,15 @@ pub fn pycewise() -> Option<Table> {
     table.rows.push(row![
         "taurus",
         "the whole command, s",
-        median((0..5).map(|_| fit_command(&path).1)),
+        median((0..5).map(|_| fit_command(&path))),
         (),
         ()
     ]);
     Some(table)
 }
 
-fn fit_command(input: &Path) -> (Value, f64) {
+/// The seconds that the whole command takes.
+fn fit_command(input: &Path) -> f64 {
     let folder = tempfile::TempDir::new().unwrap();
-    let (output, seconds) = timed(
-        Command::new(WORMCAL)
-            .args(["fit", "--format", "json", "--out"])
-            .arg(folder.path())
-            .arg(input),
-    );
-    (serde_json::from_str(&output).unwrap(), seconds)
-}
-
-/// The whole `fit` command on raw samples of random sizes. Memory is the most that any child has
-/// used so far, so run this section alone.
-pub fn scale() -> Option<Table> {
-    let mut random = Pcg64::seed_from_u64(1);
-    let run = |samples: u32| {
-        let mut file = tempfile::NamedTempFile::new().unwrap();
-        let mut text = "size_bytes,time_us\n".to_owned();
-        for sample in 1..=samples {
-            let size = 4e6f64.powf(random.random()).round();
-            let clean = if size < 300.0 {
-                1.0
-            } else if size < 12_000.0 {
-                1.4 + 3e-4 * size
-            } else {
-                7.0 + 9e-5 * size
-            };
-            writeln!(
-                text,
-                "{size},{:.4}",
-                clean * (0.05 * random.sample::<f64, _>(StandardNormal)).exp()
-            )
-            .unwrap();
-            if sample % 10_000 == 0 {
-                std::io::Write::write_all(&mut file, std::mem::take(&mut text).as_bytes()).unwrap();
-            }
-        }
-        let (result, seconds) = fit_command(file.path());
-        let megabytes =
-            getrusage(UsageWho::RUSAGE_CHILDREN).unwrap().max_rss() as f64 * 1024.0 / 1e6;
-        row![samples, seconds, megabytes, result["errors"][0]["median_pct"]]
-    };
-    Some(Table::new(
-        &["samples", "seconds", "peak_mb", "median_error_pct"],
-        [100_000, 1_000_000, 10_000_000].map(run),
-    ))
+    timed(Command::new(WORMCAL).args(["fit", "--out"]).arg(folder.path()).arg(input)).1
 }

@@ -1,6 +1,6 @@
 //! wormcal beside its peers, measured in one run. docs/results.md has the figures.
 //!
-//! `cargo bench --features mpi --bench peers -- [osu] [calibrate] [pycewise] [scale]`
+//! `cargo bench --features mpi --bench peers -- [osu] [calibrate] [pycewise]`
 //!
 //! | Variable | What it names |
 //! |---|---|
@@ -24,11 +24,10 @@ fn main() {
     let asked: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     type Section = fn() -> Option<Table>;
-    let sections: [(&str, Section); 4] = [
+    let sections: [(&str, Section); 3] = [
         ("osu", measuring::osu),
         ("calibrate", measuring::calibrate),
         ("pycewise", fitting::pycewise),
-        ("scale", fitting::scale),
     ];
     for (name, section) in sections
         .iter()

@@ -15,6 +15,7 @@ pub mod measurements;
 pub mod model;
 pub mod network;
 pub mod observations;
+mod record;
 pub mod report;
 pub mod run_folder;
 pub mod scenario;

@@ -46,6 +46,16 @@ struct StoredNotes {
 }
 
 impl Notes {
+    /// The notes for a fit of these inputs. Of several runs, only a doubt about one carries over.
+    pub fn of(inputs: &[PathBuf]) -> Result<Notes> {
+        let mut all: Vec<Notes> =
+            inputs.iter().map(|input| Notes::beside(input)).collect::<Result<_>>()?;
+        Ok(match all.len() {
+            1 => all.remove(0),
+            _ => Notes::default().doubting(all.iter().find_map(Notes::doubt)),
+        })
+    }
+
     /// Why the measurements cannot be trusted, if they cannot.
     pub fn doubt(&self) -> Option<String> {
         self.run.get(calibration::UNRELIABLE).cloned()

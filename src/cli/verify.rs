@@ -107,9 +107,7 @@ impl EvidenceArg {
             is_described(class) && (self.calibration.class.is_none() || class.name == wanted)
         });
         let pins = Pins::parse(&Notes::beside(&own[0])?.pins)?;
-        let notes: Vec<Notes> =
-            files.iter().map(|file| Notes::beside(file)).collect::<Result<_>>()?;
-        Ok(Evidence { calibration, data, survey, pins, doubt: notes.iter().find_map(Notes::doubt) })
+        Ok(Evidence { calibration, data, survey, pins, doubt: Notes::of(files)?.doubt() })
     }
 }
 

@@ -61,7 +61,7 @@ pub struct TraceFile {
     path: PathBuf,
     /// Gone after a failure. The program runs on, and the file has no last line.
     file: Option<File>,
-    limit: u64,
+
     written: u64,
     pub text: Text,
 }
@@ -71,7 +71,7 @@ impl TraceFile {
         Ok(TraceFile {
             file: Some(File::create_new(&path)?),
             path,
-            limit: system::file_size_limit(),
+
             written: 0,
             text: Text(Vec::with_capacity(2 * BUFFER)),
         })
@@ -114,7 +114,7 @@ impl TraceFile {
 
     fn write_from(&mut self, start: usize, offset: u64) {
         let (Some(file), bytes) = (&self.file, &self.text.0[start..]) else { return };
-        let outcome = if offset + bytes.len() as u64 > self.limit {
+        let outcome = if offset + bytes.len() as u64 > system::file_size_limit() {
             Err(ErrorKind::FileTooLarge.into())
         } else {
             file.write_all_at(bytes, offset)

@@ -1,5 +1,5 @@
 //! The seeded networks that the analysis is judged on, as flags of `analyze`. The method was chosen
-//! on those with even numbers.
+//! on the design set alone.
 
 use rand::SeedableRng;
 use rand::seq::IndexedRandom;
@@ -105,19 +105,27 @@ const WINDOWED: [&str; 4] =
 pub const PLAIN: &str = "plain";
 pub const WINDOWS: &str = "windows";
 
-pub fn cases() -> Vec<Case> {
-    let mut random = Pcg64Mcg::seed_from_u64(6);
+pub fn design() -> Vec<Case> {
+    cases(6, 200, &[])
+}
+
+pub fn held_out() -> Vec<Case> {
+    cases(7, 100, &design())
+}
+
+fn cases(seed: u64, plain: usize, taken: &[Case]) -> Vec<Case> {
+    let mut random = Pcg64Mcg::seed_from_u64(seed);
     let mut cases: Vec<Case> = Vec::new();
     let mut add = |group, count: usize, extra: &dyn Fn(usize) -> String| {
         let first = cases.len();
         while cases.len() < first + count {
             let flags = draw(&mut random, group == PLAIN, &extra((cases.len() - first) / 2));
-            if cases.iter().all(|case| case.flags != flags) {
+            if cases.iter().chain(taken).all(|case| case.flags != flags) {
                 cases.push(Case { group, flags });
             }
         }
     };
-    add(PLAIN, 200, &|_| String::new());
+    add(PLAIN, plain, &|_| String::new());
     for (group, extras) in FEATURES {
         add(group, 6, &|pair| extras[pair % 3].into());
     }

@@ -1,18 +1,23 @@
 //! The errors of the analysis against the simulator, on a seeded family of networks.
 //!
-//! `cargo bench --bench analysis_accuracy -- [design] [held-out] [veselov] [cases]`. The first two
-//! choose halves of the family, and `cases` prints every network. It can be stopped and resumed.
+//! `cargo bench --bench analysis_accuracy -- [design] [held-out] [veselov] [checked] [cases]`. The
+//! first two choose sets of networks, `checked` adds the simulations that `analyze` runs by default,
+//! and `cases` prints every network. The true figures are kept, so it can be stopped and resumed.
 
 mod family;
 mod truth;
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use wormcal::analysis::{Analysis, Method};
+use wormcal::analysis::{Analysis, Finding, Method};
 use wormcal::scenario::{Load, Scenario};
+use wormcal::sim::{Length, Run};
 
 use family::{Case, PLAIN, WINDOWS};
 use truth::Truth;
+
+/// Not that of the true figures, or a check would repeat their noise.
+const CHECK_SEED: u64 = 2;
 
 /// In percent. An error is infinite where only one side has a figure.
 struct Errors<'a> {
@@ -37,26 +42,46 @@ fn percent(got: Option<f64>, truth: Option<f64>) -> f64 {
     })
 }
 
-fn errors(case: &Case, method: Method) -> Errors<'_> {
+fn errors(case: &Case, method: Method, is_checked: bool) -> Errors<'_> {
     let scenario: Scenario = truth::scenario(&case.flags);
     let truth = Truth::of(&case.flags, &scenario);
     let analysis = Analysis::new(&scenario, method).unwrap();
-    let saturation = analysis.saturation().unwrap();
+    let mut saturation = analysis.saturation().unwrap();
+    let is_doubted = !analysis.doubts_under_load().is_empty();
+    if let Some(saturation) = saturation.as_mut().filter(|_| is_checked && is_doubted) {
+        saturation.simulated = analysis.simulated_saturation(CHECK_SEED);
+    }
     let flows = &scenario.workload.flows;
     let point = |point: &truth::Point| {
         let estimate = analysis.at(Load(point.load), saturation).unwrap();
+        let doubts = analysis.doubts(&estimate, saturation);
+        let check = (is_checked && !doubts.is_empty()).then(|| {
+            let length = Length { warm_up: None, packets: Some(analysis.check_packets()) };
+            Run::new(&scenario, Load(point.load), CHECK_SEED).report(length, &mut ()).unwrap()
+        });
+        let finding = Finding { estimate, doubts, check };
+        let (estimate, simulated) =
+            (&finding.estimate, finding.overruling().map(|check| check.delay));
         let rates = estimate
             .flows
             .iter()
             .zip(flows)
             .map(|(own, flow)| own.messages_per_us * flow.size.mean_bytes);
+        let (p99, setup, throughput) = match simulated {
+            Some(delay) => (delay.p99_us, delay.setup_us, delay.throughput_mb_s),
+            None => (
+                estimate.percentiles().map(|all| all[2]),
+                estimate.delay.map(|delay| delay.setup),
+                rates.sum(),
+            ),
+        };
         PointErrors {
-            mean: percent(estimate.delay.map(|delay| delay.mean().0), point.mean_us),
-            p99: percent(estimate.percentiles().map(|all| all[2].0), point.p99_us),
-            setup: percent(estimate.delay.map(|delay| delay.setup.0), point.setup_us),
-            throughput: percent(Some(rates.sum()), Some(point.throughput_mb_s)),
+            mean: percent(finding.mean_delay().map(|mean| mean.0), point.mean_us),
+            p99: percent(p99.map(|p99| p99.0), point.p99_us),
+            setup: percent(setup.map(|setup| setup.0), point.setup_us),
+            throughput: percent(Some(throughput), Some(point.throughput_mb_s)),
             noise: 100.0 + percent(point.half_width_us, point.mean_us),
-            is_doubted: !analysis.doubts(&estimate, saturation).is_empty(),
+            is_doubted: !finding.doubts.is_empty(),
         }
     };
     let variability = flows[0].size.law.variance();
@@ -65,7 +90,7 @@ fn errors(case: &Case, method: Method) -> Errors<'_> {
         case,
         is_hard: variability > 3.0
             || variability == 0.0 && is_permutation && !case.flags.contains("crossbar"),
-        saturation: percent(saturation.map(|saturation| saturation.load.0), truth.saturation),
+        saturation: percent(saturation.map(|saturation| saturation.reported().0), truth.saturation),
         points: truth.points.iter().map(point).collect(),
     }
 }
@@ -112,17 +137,18 @@ fn summarise(name: &str, cases: &[&Errors]) {
 fn main() {
     let has = |word: &str| std::env::args().any(|argument| argument == word);
     let method = if has("veselov") { Method::Veselov } else { Method::Backlog };
-    let cases = family::cases();
-    for (parity, half) in ["design", "held-out"].into_iter().enumerate() {
+    for (half, cases) in [("design", family::design()), ("held-out", family::held_out())] {
         if !has(half) && (has("design") || has("held-out")) {
             continue;
         }
-        let chosen = cases.iter().skip(parity).step_by(2);
-        let chosen =
-            chosen.filter(|case| method == Method::Backlog || case.group == PLAIN).collect_vec();
-        let all: Vec<_> =
-            chosen.into_par_iter().with_max_len(1).map(|case| errors(case, method)).collect();
-        println!("== {half} half, {method} method, errors in %");
+        let chosen = cases.iter().filter(|case| method == Method::Backlog || case.group == PLAIN);
+        let chosen = chosen.collect_vec();
+        let all: Vec<_> = chosen
+            .into_par_iter()
+            .with_max_len(1)
+            .map(|case| errors(case, method, has("checked")))
+            .collect();
+        println!("== {half} set, {method} method, errors in %");
         for Errors { case, saturation, points, .. } in all.iter().filter(|_| has("cases")) {
             let list = |of: fn(&PointErrors) -> f64| {
                 points.iter().map(|point| format!("{:+6.1}", of(point))).join("")

@@ -9,10 +9,10 @@ use wormcal::scenario::{Load, LoadArgs, Scenario};
 use wormcal::sim::{Length, Run, saturation_load};
 
 /// Shares of the simulated saturation load, and the packets to measure at each.
-pub const LOADS: [(f64, f64); 4] = [(0.2, 3e4), (0.4, 6e4), (0.6, 1.5e5), (0.8, 4e5)];
-const SATURATION_PACKETS: f64 = 2e5;
+pub const LOADS: [(f64, f64); 4] = [(0.2, 1e5), (0.4, 2e5), (0.6, 5e5), (0.8, 1e6)];
+const SATURATION_PACKETS: f64 = 5e5;
 const SATURATION_PACKETS_PER_FLOW: f64 = 8e3;
-const WINDOWED_PACKETS: f64 = 6e4;
+const WINDOWED_PACKETS: f64 = 2e5;
 
 #[derive(Serialize, Deserialize)]
 pub struct Truth {
@@ -61,7 +61,8 @@ impl Truth {
 
     fn simulate(scenario: &Scenario) -> Truth {
         let flows = &scenario.workload.flows;
-        let effort = (flows[0].size.law.variance() / 2.0).clamp(1.0, 2.0);
+        let train = (scenario.machine.packets.split(flows[0].size.at(1.0)).0 + 1) as f64;
+        let effort = (flows[0].size.law.variance() / 2.0).clamp(1.0, 3.0) * train.sqrt();
         let point = |load: f64, packets: f64| {
             let length = Length {
                 warm_up: Some((packets * effort / 10.0) as u64),
@@ -83,9 +84,9 @@ impl Truth {
         if !scenario.workload.follows_load() {
             return Truth { saturation: None, points: vec![point(1.0, WINDOWED_PACKETS)] };
         }
-        let train = (scenario.machine.packets.split(flows[0].size.at(1.0)).0 + 1) as f64;
+
         let packets = SATURATION_PACKETS.max(SATURATION_PACKETS_PER_FLOW * flows.len() as f64);
-        let saturation = saturation_load(scenario, (packets * effort * train.sqrt()) as u64, 1).0;
+        let saturation = saturation_load(scenario, (packets * effort) as u64, 1).0;
         let points = LOADS.iter().map(|(share, packets)| point(share * saturation, *packets));
         Truth { saturation: Some(saturation), points: points.collect() }
     }

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use super::moments::Moments;
+use itertools::Itertools;
+
+use super::moments::{Moments, ratio};
+use super::symmetry::totals;
 use crate::Bytes;
 use crate::model::closed_form::Path;
 use crate::model::{Machine, Micros, Stage};
@@ -17,10 +20,22 @@ pub struct Cargo {
     pub wire: Moments,
     /// The wire times of a message's packets, each taken alone, added up.
     pub packet_wires: Moments,
-    /// The slower of the wire and the receive DMA.
+    /// The wire time of all but the first packet.
+    pub later: f64,
+    /// The time for which it keeps the next message from the receiver.
     pub drain: Moments,
-    /// The slowest of the gap, the send DMA and the wire.
+    /// The time for which it keeps the next from the sender's interface, and that packet by packet.
     pub feed: Moments,
+    pub packet_feeds: Moments,
+    /// For how long packets can be blocked before the interface is held up, and their shares.
+    pub idle_links: Vec<(f64, f64)>,
+    /// The same for the packets before the last, on average.
+    pub idle_within: f64,
+    /// The send DMA of its first packet, the wire time of its last, and the last's part of `feed`.
+    pub first_dma: f64,
+    pub last_wire: f64,
+    pub ending: f64,
+    pub gap: f64,
     pub send: Moments,
     pub receive: Moments,
     /// The receive overhead, as far as the link has already spaced messages by it.
@@ -31,12 +46,64 @@ pub struct Cargo {
     pub is_in_step: bool,
 }
 
+/// A message's full packets and its last one: how many, and the time of each stage.
+#[derive(Clone, Copy)]
+struct Packets {
+    count: f64,
+    send_dma: f64,
+    wire: f64,
+    receive_dma: f64,
+}
+
+/// The DMA times of the packets before and after a message's own, with their probabilities. An
+/// interface holds two packets, so its link and its DMA work on neighbours, and the slower counts.
+struct Neighbours {
+    /// The first packet of the sender's next message.
+    sending: Vec<(f64, f64)>,
+    /// Any packet, since senders take turns.
+    receiving: Vec<(f64, f64)>,
+}
+
+fn cut(machine: &Machine, size: Bytes) -> [Packets; 2] {
+    let (costs, (full, rest)) = (machine.costs(size), machine.packets.split(size));
+    let first = machine.packets.mtu.filter(|_| full > 0).unwrap_or(rest);
+    [(full as f64, first), (1.0, rest)].map(|(count, payload)| Packets {
+        count,
+        send_dma: costs[Stage::SendDma].at(payload).0,
+        wire: costs[Stage::Wire].at(payload + machine.packets.header).0,
+        receive_dma: costs[Stage::ReceiveDma].at(payload).0,
+    })
+}
+
+/// Joins equal times, and scales the weights to a sum of 1.
+fn distribution(times: impl Iterator<Item = (f64, f64)>) -> Vec<(f64, f64)> {
+    let times = totals(times.map(|(time, weight)| (time.to_bits(), weight)));
+    let all: f64 = times.iter().map(|time| time.1).sum();
+    times.into_iter().map(|(time, weight)| (f64::from_bits(time), weight / all)).collect()
+}
+
 impl Cargo {
     pub fn new(machine: &Machine, sizes: &Sizes) -> Cargo {
+        let atoms = sizes.law.tail_atoms().into_iter().map(|(at, chance)| (sizes.at(at), chance));
+        let atoms = atoms.map(|(size, chance)| (size, cut(machine, size), chance)).collect_vec();
+        let neighbours = Neighbours {
+            sending: distribution(atoms.iter().map(|(_, cut, chance)| (cut[0].send_dma, *chance))),
+            receiving: distribution(atoms.iter().flat_map(|(_, cut, chance)| {
+                cut.map(|packets| (packets.receive_dma, packets.count * chance))
+            })),
+        };
         let mut cargo = Cargo { is_in_step: true, ..Cargo::default() };
-        for (value, chance) in sizes.law.tail_atoms() {
-            cargo.add(machine, sizes.at(value), chance);
+        for (size, cut, chance) in atoms {
+            cargo.add(machine, size, cut, &neighbours.receiving, chance);
+            cargo.add_feed(
+                cut,
+                machine.costs(size)[Stage::Gap].at(size).0,
+                &neighbours.sending,
+                chance,
+            );
         }
+        cargo.idle_within = ratio(cargo.idle_within, cargo.packets - 1.0);
+        cargo.idle_links = distribution(cargo.idle_links.into_iter());
         cargo
     }
 
@@ -44,31 +111,59 @@ impl Cargo {
         self.unhindered.iter().map(|(time, chance)| time * chance).sum()
     }
 
-    fn add(&mut self, machine: &Machine, size: Bytes, chance: f64) {
+    fn add(
+        &mut self,
+        machine: &Machine,
+        size: Bytes,
+        cut: [Packets; 2],
+        before: &[(f64, f64)],
+        chance: f64,
+    ) {
         let (costs, switch) = (machine.costs(size), machine.switch);
-        let (full, rest) = machine.packets.split(size);
-        let (mut wire, mut drain, mut feed) = (0.0, 0.0, 0.0);
-        for (count, payload) in [(full as f64, machine.packets.mtu.unwrap_or(rest)), (1.0, rest)] {
-            let on_wire = costs[Stage::Wire].at(payload + machine.packets.header).0;
-            wire += count * on_wire;
-            drain += count * on_wire.max(costs[Stage::ReceiveDma].at(payload).0);
-            feed += count * on_wire.max(costs[Stage::SendDma].at(payload).0);
-            self.packet_wires += Moments::fixed(on_wire) * (count * chance);
-            let steps = on_wire / switch.scan_step.0;
-            self.is_in_step &= count == 0.0 || (steps - steps.round()).abs() < 1e-6;
+        let (mut wire, mut drain) = (0.0, 0.0);
+        for packets in cut {
+            wire += packets.count * packets.wire;
+            drain += packets.count
+                * before.iter().map(|(dma, share)| share * dma.max(packets.wire)).sum::<f64>();
+            self.packets += packets.count * chance;
+            self.packet_wires += Moments::fixed(packets.wire) * (packets.count * chance);
+            let steps = packets.wire / switch.scan_step.0;
+            self.is_in_step &= (steps - steps.round()).abs() < 1e-6;
         }
         let weighted = |time: f64| Moments::fixed(time) * chance;
         let receive = costs[Stage::ReceiveOverhead].at(size).0;
-        self.packets += chance * (full + 1) as f64;
         self.wire += weighted(wire);
+        self.later += chance * (wire - cut[0].wire);
         self.drain += weighted(drain);
-        self.feed += weighted(feed.max(costs[Stage::Gap].at(size).0));
         self.send += weighted(costs[Stage::SendOverhead].at(size).0);
         self.receive += weighted(receive);
         self.spaced_receive += weighted(receive.min(drain));
         self.slack += chance * costs[Stage::Wire].per_byte.0 * switch.buffer.as_f64();
         let path = Path { scan: Micros(0.0), switches: 0, ..machine.path() };
         self.unhindered.push((path.message(&costs, size).one_way.0, chance));
+    }
+
+    fn add_feed(&mut self, [full, last]: [Packets; 2], gap: f64, next: &[(f64, f64)], chance: f64) {
+        let least = gap / (full.count + 1.0);
+        let pace = |wire: f64, dma: f64| wire.max(dma).max(least);
+        let ending = next.iter().map(|&(dma, share)| Moments::fixed(pace(last.wire, dma)) * share);
+        let (ending, mut feed): (Moments, f64) = (ending.sum(), 0.0);
+        for (count, dma) in
+            [((full.count - 1.0).max(0.0), full.send_dma), (full.count.min(1.0), last.send_dma)]
+        {
+            let time = pace(full.wire, dma);
+            feed += count * time;
+            self.packet_feeds += Moments::fixed(time) * (count * chance);
+            self.idle_links.push((time - full.wire, count * chance));
+            self.idle_within += (time - full.wire) * count * chance;
+        }
+        self.feed += Moments::fixed(feed).then(ending) * chance;
+        self.packet_feeds += ending * chance;
+        self.first_dma += chance * full.send_dma;
+        self.last_wire += chance * last.wire;
+        self.ending += chance * ending.mean;
+        self.gap += chance * gap;
+        self.idle_links.push(((ending.mean - last.wire).max(0.0), chance));
     }
 }
 

@@ -3,16 +3,22 @@
 use super::cargo::Cargo;
 use super::{Analysis, Delay, Estimate, Method, Saturation};
 use crate::model::{Arbitration, Micros};
-use crate::scenario::{Flow, Law, Scenario};
-use crate::sim::{Report, State};
+use crate::scenario::{Flow, Law, Load, Pace, Scenario};
+use crate::sim::{Report, State, saturation_load};
 
 /// Shares of the saturation load. Past the last, no error seen is large enough to matter.
 const NEAR_SATURATION: std::ops::Range<f64> = 0.7..3.0;
 const LIGHT: f64 = 0.2;
 /// The squared coefficient of variation of sizes.
-const VERY_VARIABLE: f64 = 3.0;
+const VERY_VARIABLE: f64 = 2.0;
 /// As a share of a message's time on the wire.
 const LONG_SCAN: f64 = 0.3;
+const LEAST_PACKETS: f64 = 4e5;
+const MOST_PACKETS: f64 = 4e6;
+const MESSAGES_PER_FLOW: f64 = 500.0;
+/// The simulator's search needs so many to build up its backlogs and then measure.
+const SEARCH_MESSAGES_PER_FLOW: f64 = 8e3;
+const MOST_SEARCH_PACKETS: f64 = 1e7;
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
 pub enum Doubt {
@@ -30,6 +36,8 @@ pub enum Doubt {
     Trains,
     #[strum(to_string = "switches have buffers")]
     Buffers,
+    #[strum(to_string = "links use credits")]
+    Credits,
     #[strum(to_string = "links have virtual channels or differ in speed")]
     Links,
     #[strum(to_string = "arbitration is by priority")]
@@ -45,7 +53,6 @@ pub enum Doubt {
 impl Analysis<'_> {
     /// The reasons to check an estimate by simulation.
     pub fn doubts(&self, estimate: &Estimate, saturation: Option<Saturation>) -> Vec<Doubt> {
-        let Scenario { network, machine, workload, .. } = self.scenario;
         let share = estimate.load.zip(saturation).map(|(load, limit)| load.0 / limit.load.0);
         let is_overfull =
             !self.is_closed() && estimate.channels.iter().any(|channel| channel.busy >= 1.0);
@@ -59,6 +66,19 @@ impl Analysis<'_> {
                 share >= NEAR_SATURATION.start
             });
         let is_loaded = self.scalable.is_none() || share.is_none_or(|share| share > LIGHT);
+        let is_spaced =
+            self.scenario.workload.flows.iter().any(|flow| flow.spacing != Law::Exponential);
+        let mut doubts = self.doubts_under_load();
+        doubts.retain(|doubt| {
+            is_loaded || matches!(doubt, Doubt::Windows | Doubt::Links | Doubt::Credits)
+        });
+        let first = [(Doubt::NearSaturation, is_near), (Doubt::Spacing, is_spaced)];
+        holding(first).chain(doubts).collect()
+    }
+
+    /// The reasons to distrust the analysis of a loaded network, and so its saturation load.
+    pub fn doubts_under_load(&self) -> Vec<Doubt> {
+        let Scenario { network, machine, workload, .. } = self.scenario;
         let any = |test: fn(&Flow) -> bool| workload.flows.iter().any(test);
         let cargoes = || self.cargoes.iter().map(|cargo| &*cargo.remote);
         let mean_size = |of: fn(f64, f64) -> f64| {
@@ -75,7 +95,10 @@ impl Analysis<'_> {
             || network.graph().links().iter().any(|link| link.slowness != 1.0);
         let inputs = network.channel_ids().map(|channel| network.scan_length(channel)).max();
         let longest_scan = machine.switch.scan_step.0 * f64::from(inputs.unwrap_or(0));
-        let under_load = [
+        let doubts = [
+            (Doubt::Windows, self.is_closed()),
+            (Doubt::Links, is_uneven),
+            (Doubt::Credits, machine.switch.credit.is_some()),
             (
                 Doubt::VariableSizes,
                 is_mixed || any(|flow| flow.size.law.variance() > VERY_VARIABLE),
@@ -91,19 +114,33 @@ impl Analysis<'_> {
             (Doubt::SlowScan, cargoes().any(|cargo| longest_scan > cargo.wire.mean * LONG_SCAN)),
             (Doubt::Independence, self.method == Method::Veselov),
         ];
-        let always = [
-            (Doubt::NearSaturation, is_near),
-            (Doubt::Spacing, any(|flow| flow.spacing != Law::Exponential)),
-            (Doubt::Windows, self.is_closed()),
-            (Doubt::Links, is_uneven),
-            (Doubt::Buffers, machine.switch.credit.is_some() && !is_loaded),
-        ];
-        let doubts = always.into_iter().chain(under_load.into_iter().filter(|_| is_loaded));
-        doubts.filter(|doubt| doubt.1).map(|doubt| doubt.0).collect()
+        holding(doubts).collect()
+    }
+
+    /// How many packets a simulation measures to check one load.
+    pub fn check_packets(&self) -> u64 {
+        let packets: f64 = self.cargoes.iter().map(|cargo| cargo.remote.packets).sum();
+        (packets * MESSAGES_PER_FLOW).clamp(LEAST_PACKETS, MOST_PACKETS) as u64
+    }
+
+    /// The saturation load by simulation. Absent if some flow does not follow the load, or if the
+    /// search would take more than a few seconds.
+    pub fn simulated_saturation(&self, seed: u64) -> Option<Load> {
+        let flows = &self.scenario.workload.flows;
+        let packets: f64 = self.cargoes.iter().map(|cargo| cargo.remote.packets.sqrt()).sum();
+        let per_flow = SEARCH_MESSAGES_PER_FLOW.max(LEAST_PACKETS / flows.len() as f64);
+        let packets = packets * per_flow;
+        let follow = flows.iter().all(|flow| matches!(flow.pace, Pace::Weight(_)));
+        let search = || saturation_load(self.scenario, packets as u64, seed);
+        (follow && packets <= MOST_SEARCH_PACKETS).then(search).filter(|load| load.0.is_normal())
     }
 }
 
-/// Where the reported delay comes from.
+fn holding(doubts: impl IntoIterator<Item = (Doubt, bool)>) -> impl Iterator<Item = Doubt> {
+    doubts.into_iter().filter(|doubt| doubt.1).map(|doubt| doubt.0)
+}
+
+/// Where a reported figure comes from.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Origin {
@@ -133,7 +170,7 @@ impl Finding {
     }
 
     /// How far the analytic mean is above the simulated one, as a share of that.
-    pub fn error(&self) -> Option<f64> {
+    pub(crate) fn error(&self) -> Option<f64> {
         Some(self.estimate.delay?.mean().0 / self.check.as_ref()?.delay.mean_delay_us?.0 - 1.0)
     }
 
@@ -141,7 +178,7 @@ impl Finding {
         self.overruling().map_or(Origin::Analysis, |_| Origin::Simulation)
     }
 
-    pub fn state(&self) -> State {
+    pub(crate) fn state(&self) -> State {
         let analytic = self.estimate.delay.map_or(State::Overloaded, |_| State::Steady);
         match &self.check {
             Some(check) if check.state == State::Unsettled && analytic == State::Steady => {

@@ -1,6 +1,7 @@
 //! What each host sends to each other, without a table of all pairs.
 
 use derive_more::{Add, AddAssign, Mul};
+use itertools::Itertools;
 
 use super::cargo::Cargo;
 use super::moments::{Moments, ratio};
@@ -8,7 +9,7 @@ use crate::network::HostId;
 use crate::scenario::{Flow, Scenario};
 
 /// A stream of requests. Every field is a sum over the requests of one microsecond.
-#[derive(Clone, Copy, Debug, Default, Add, AddAssign, Mul)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Add, AddAssign, Mul)]
 pub struct Mass {
     pub rate: f64,
     pub packets: f64,
@@ -17,29 +18,38 @@ pub struct Mass {
     pub bytes_time: f64,
     /// How much longer than `wire` the receive DMA takes.
     pub lag: f64,
+    /// The part of `bytes_time` that follows a request's first packet.
+    pub later: f64,
 }
 
 impl Mass {
-    /// One message as one request.
-    pub fn whole(cargo: &Cargo) -> Mass {
-        let lag = cargo.drain.mean - cargo.wire.mean;
+    /// One message as so many requests. Messages that take turns by packet slow each other as they
+    /// would in order of arrival if each had a geometric number of packets, whatever their true sizes.
+    pub fn of(cargo: &Cargo, requests: f64) -> Mass {
+        let later = cargo.later * ratio(cargo.packets / requests - 1.0, cargo.packets - 1.0);
         Mass {
-            rate: 1.0,
+            rate: requests,
             packets: cargo.packets,
-            wire: cargo.wire,
+            wire: cargo.packet_wires.as_train(later),
+            later: later * requests,
             bytes_time: cargo.wire.mean,
-            lag,
+            lag: (cargo.drain.mean - cargo.wire.mean).max(0.0),
         }
     }
 
     /// One message as a request for each of its packets.
     pub fn split(cargo: &Cargo) -> Mass {
-        Mass { rate: cargo.packets, wire: cargo.packet_wires, ..Mass::whole(cargo) }
+        Mass::of(cargo, cargo.packets)
     }
 
     /// The wire time of one request.
     pub fn transfer(&self) -> Moments {
         self.wire * ratio(1.0, self.rate)
+    }
+
+    /// The wire time of one request's packets after the first.
+    pub fn later(&self) -> f64 {
+        self.transfer().mean * ratio(self.later, self.bytes_time)
     }
 
     /// The time for which one request keeps the next from a receiver.
@@ -84,14 +94,33 @@ impl<'a> Demand<'a> {
         }
     }
 
-    /// The hosts that send to all ranks.
-    pub fn spreaders(&self) -> Vec<HostId> {
-        let hosts = self.scenario.network.graph().hosts();
-        hosts.filter(|host| self.to_each[host.index()].rate > 0.0).collect()
+    /// The hosts that send to all ranks, in groups that share a switch and are alike.
+    pub fn spreaders(&self) -> Vec<Vec<HostId>> {
+        let network = &self.scenario.network;
+        let key = |host: &HostId| {
+            let slowness = network.slowness(network.injection(*host));
+            (network.graph().switch_of(*host), slowness, self.to_each[host.index()])
+        };
+        let hosts = network.graph().hosts().filter(|host| self.to_each[host.index()].rate > 0.0);
+        hosts.chunk_by(key).into_iter().map(|group| group.1.collect()).collect()
     }
 
-    /// Calls `each` with all that the network carries to one host.
-    pub fn towards(&self, to: HostId, spreaders: &[HostId], mut each: impl FnMut(HostId, Mass)) {
+    /// What each host of the groups on other switches sends to this one.
+    pub fn spread_from_afar<'s>(
+        &'s self,
+        to: HostId,
+        groups: &'s [Vec<HostId>],
+    ) -> impl Iterator<Item = (&'s [HostId], Mass)> {
+        let (graph, ranks) = (self.scenario.network.graph(), self.ranks_on[to.index()]);
+        let own = graph.switch_of(to);
+        let far =
+            groups.iter().filter(move |group| ranks > 0.0 && graph.switch_of(group[0]) != own);
+        far.map(move |group| (&group[..], self.to_each[group[0].index()] * ranks))
+    }
+
+    /// Calls `each` with all else that the network carries to one host.
+    pub fn rest_towards(&self, to: HostId, mut each: impl FnMut(HostId, Mass)) {
+        let graph = self.scenario.network.graph();
         let workload = &self.scenario.workload;
         let mut each = |from: HostId, mass: Mass| {
             if mass.rate > 0.0 && (from != to || workload.local.is_none()) {
@@ -101,11 +130,11 @@ impl<'a> Demand<'a> {
         let ranks = |on: HostId, other: HostId| {
             self.ranks_on[on.index()] - f64::from(on == other && !workload.to_self)
         };
-        for &from in spreaders {
+        for &from in graph.hosts_on(graph.switch_of(to)) {
             each(from, self.to_each[from.index()] * ranks(to, from));
         }
         if self.from_each[to.index()].rate > 0.0 {
-            for from in self.scenario.network.graph().hosts() {
+            for from in graph.hosts() {
                 each(from, self.from_each[to.index()] * ranks(from, to));
             }
         }

@@ -57,7 +57,7 @@ pub enum Place {
 }
 
 impl Place {
-    pub fn name(self, scenario: &Scenario) -> String {
+    pub(crate) fn name(self, scenario: &Scenario) -> String {
         let network = &scenario.network;
         match self {
             Place::Channel(channel) => format!("channel {}", network.channel_name(channel)),

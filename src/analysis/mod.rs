@@ -3,6 +3,7 @@
 //! All of them work on the turns of the routes, from the destinations backwards, and solve each
 //! kind of turn once.
 
+mod arrivals;
 mod backlog;
 mod cargo;
 mod check;
@@ -12,7 +13,10 @@ mod estimate;
 mod fabric;
 mod hosts;
 mod moments;
+mod neighbours;
 mod open;
+mod saturation;
+mod scans;
 mod spectrum;
 mod symmetry;
 mod tail;
@@ -20,8 +24,10 @@ mod turns;
 mod veselov;
 
 pub use check::{Doubt, Finding, Origin};
-pub use closed::{Chain, Circulation, ClosedNetwork, Visit, contending_streams};
+pub(crate) use closed::contending_streams;
+pub use closed::{Chain, Circulation, ClosedNetwork, Visit};
 pub use estimate::{ChannelEstimate, Delay, Estimate, FlowEstimate, Place};
+pub use saturation::Saturation;
 
 use crate::scenario::{Load, Pace, Scenario};
 use crate::{Error, Result};
@@ -33,7 +39,6 @@ use open::Open;
 const MOST_PAIRS: usize = 1 << 24;
 const MOST_WINDOWED_PAIRS: usize = 1 << 14;
 const MOST_TURNS: usize = 1 << 22;
-const SATURATION_TOLERANCE: f64 = 1e-3;
 
 /// How the waits for channels are found, for flows without windows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, strum::Display)]
@@ -47,18 +52,11 @@ pub enum Method {
 }
 
 pub struct Analysis<'a> {
-    pub scenario: &'a Scenario,
-    pub method: Method,
+    scenario: &'a Scenario,
+    method: Method,
     cargoes: Vec<FlowCargo>,
     /// The traffic at every load, if all flows follow the load and none has a window.
     scalable: Option<Open<'a>>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Saturation {
-    /// The load at which the first queue grows without bound.
-    pub load: Load,
-    pub place: Place,
 }
 
 impl<'a> Analysis<'a> {
@@ -74,7 +72,7 @@ impl<'a> Analysis<'a> {
     }
 
     /// Whether some flow has a window, so that the closed model is used.
-    pub fn is_closed(&self) -> bool {
+    pub(crate) fn is_closed(&self) -> bool {
         self.scenario.workload.flows.iter().any(|flow| flow.window.is_some())
     }
 
@@ -89,60 +87,16 @@ impl<'a> Analysis<'a> {
 
     fn solve(&self, load: Load) -> Result<Estimate> {
         Ok(match &self.scalable {
-            Some(open) => open.estimate(&self.cargoes, load),
+            Some(open) => open.estimate(&self.cargoes, load)?,
             None if self.is_closed() => {
                 Closed::solve(self.scenario, &self.cargoes, load).estimate()
             }
-            None => self.open(load)?.estimate(&self.cargoes, load),
+            None => self.open(load)?.estimate(&self.cargoes, load)?,
         })
-    }
-
-    /// Absent if no flow follows the load. It is 0 if the others saturate the network alone.
-    pub fn saturation(&self) -> Result<Option<Saturation>> {
-        if !self.scenario.workload.follows_load() {
-            return Ok(None);
-        }
-        let (place, least) = self.tightest(Load(1e-12))?;
-        if least >= 1.0 {
-            return Ok(Some(Saturation { load: Load(0.0), place }));
-        }
-        // False position, which halves the weight of an end that stays put.
-        let (mut low, mut high) = ((0.0, least - 1.0), (f64::INFINITY, 0.0));
-        let (mut load, mut place, mut was_below) = (1e-3, place, true);
-        for _ in 0..100 {
-            let (tightest, pressure) = self.tightest(Load(load))?;
-            let (excess, is_below) = (pressure.min(2.0) - 1.0, pressure < 1.0);
-            let (moved, other) =
-                if is_below { (&mut low, &mut high) } else { (&mut high, &mut low) };
-            *moved = (load, excess);
-            other.1 *=
-                if std::mem::replace(&mut was_below, is_below) == is_below { 0.5 } else { 1.0 };
-            place = if is_below { tightest } else { place };
-            if excess.abs() < SATURATION_TOLERANCE / 10.0
-                || high.0 - low.0 < SATURATION_TOLERANCE * low.0
-            {
-                break;
-            }
-            load = match high.0.is_finite() {
-                true => low.0 + (high.0 - low.0) * low.1 / (low.1 - high.1),
-                false => load * ((1.0 - least) / (pressure - least).max(1e-3 * (1.0 - least))),
-            };
-        }
-        Ok(Some(Saturation { load: Load(load), place }))
     }
 
     fn open(&self, load: Load) -> Result<Open<'a>> {
         Open::new(self.scenario, &self.cargoes, self.method, load)
-    }
-
-    fn tightest(&self, load: Load) -> Result<(Place, f64)> {
-        Ok(match &self.scalable {
-            Some(open) => open.tightest(&self.cargoes, load),
-            None if self.is_closed() => {
-                Closed::solve(self.scenario, &self.cargoes, load).tightest()
-            }
-            None => self.open(load)?.tightest(&self.cargoes, load),
-        })
     }
 
     fn check_limits(&self) -> Result<()> {

@@ -48,7 +48,21 @@ impl Moments {
     pub fn possible(self) -> Moments {
         let mean = self.mean.max(0.0);
         let square = self.square.max(mean * mean);
-        Moments { mean, square, cube: self.cube.max(square * mean) }
+        Moments { mean, square, cube: self.cube.max(ratio(square * square, mean)) }
+    }
+
+    /// The sum of a geometric number of such times, with this mean number.
+    pub fn repeated(self, times: f64) -> Moments {
+        (self * times).as_train(self.mean * (times - 1.0))
+    }
+
+    /// Of pieces in a row, from their moments added up, if each is followed by `later` more on average.
+    pub fn as_train(self, later: f64) -> Moments {
+        Moments {
+            mean: self.mean,
+            square: self.square + 2.0 * later * self.mean,
+            cube: self.cube + 6.0 * later * (self.square + later * self.mean),
+        }
     }
 
     pub fn stretched(self, factor: f64) -> Moments {
@@ -59,6 +73,12 @@ impl Moments {
     /// What is left of it on average, seen at a random instant within it.
     pub fn residual(self) -> f64 {
         ratio(self.square, 2.0 * self.mean)
+    }
+
+    /// E T⁴, as if the time were either 0 or from a gamma distribution.
+    pub fn fourth(self) -> f64 {
+        let step = ratio(self.cube, self.square);
+        self.cube * (2.0 * step - ratio(self.square, self.mean)).max(step)
     }
 
     /// The squared coefficient of variation.

@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::Method;
-use super::backlog::Backlog;
+use super::backlog::{Backlog, State};
 use super::cargo::FlowCargo;
 use super::demand::{Demand, Mass};
 use super::estimate::{Delay, Estimate, FlowEstimate, Place};
 use super::fabric::{Contention, Fabric, Passage};
 use super::hosts::{self, Processor, Source};
-use super::moments::Moments;
+use super::moments::{Moments, ratio};
 use super::tail::{Part, Wait};
 use super::veselov::Veselov;
 use crate::model::Micros;
@@ -22,6 +22,8 @@ use crate::{Error, Rank, Result};
 /// Veselov's method keeps 32 KiB for each kind of turn, and visits each input for each.
 const MOST_TRANSFORM_STEPS: f64 = (1 << 17) as f64;
 const MOST_TRANSFORMS: usize = 1 << 14;
+/// The pressures at which a solution is a good start for one near saturation.
+const NEARBY: std::ops::Range<f64> = 0.2..1.0;
 
 /// The traffic at one load. If all flows follow the load, it serves for every other load too.
 pub struct Open<'a> {
@@ -29,6 +31,8 @@ pub struct Open<'a> {
     load: Load,
     /// Absent for Veselov's method.
     backlog: Option<Backlog>,
+    /// Whether some source mixes the packets of its messages.
+    interleaves: bool,
 }
 
 /// The solution at one load.
@@ -37,7 +41,7 @@ struct Solution<'a> {
     cargoes: &'a [FlowCargo],
     rates: Vec<f64>,
     contention: Contention,
-    sources: Vec<Source>,
+    sources: Vec<Source<'a>>,
     processors: Vec<Processor>,
 }
 
@@ -53,11 +57,27 @@ impl<'a> Open<'a> {
         method: Method,
         load: Load,
     ) -> Result<Open<'a>> {
-        let mut demand = Demand::new(scenario);
-        for ((flow, cargo), rate) in
-            scenario.workload.flows.iter().zip(cargoes).zip(rates(scenario, load))
-        {
-            demand.add(flow, Mass::whole(&cargo.remote) * rate, None);
+        Open::with_busy(scenario, cargoes, method, load, |_| 1.0)
+    }
+
+    /// A packet is followed by one of another connection as often as its source is `busy`.
+    fn with_busy(
+        scenario: &'a Scenario,
+        cargoes: &[FlowCargo],
+        method: Method,
+        load: Load,
+        busy: impl Fn(HostId) -> f64,
+    ) -> Result<Open<'a>> {
+        let (workload, rates) = (&scenario.workload, rates(scenario, load));
+        let sources = hosts::sources(scenario, &rates, cargoes);
+        let (mut demand, mut interleaves) = (Demand::new(scenario), false);
+        for ((flow, cargo), rate) in workload.flows.iter().zip(cargoes).zip(rates) {
+            let host = workload.host(flow.from);
+            let parted = sources[host.index()].apart(workload.queueing)
+                * f64::from(method == Method::Backlog);
+            let breaks = (cargo.remote.packets - 1.0) * parted * busy(host);
+            interleaves |= breaks > 1e-6;
+            demand.add(flow, Mass::of(&cargo.remote, 1.0 + breaks) * rate, None);
         }
         let fabric = Fabric::new(&demand);
         let backlog =
@@ -74,18 +94,34 @@ impl<'a> Open<'a> {
                 "use the default method",
             ));
         }
-        Ok(Open { fabric, load, backlog })
+        Ok(Open { fabric, load, backlog, interleaves })
     }
 
     fn solve<'s>(&'s self, cargoes: &'s [FlowCargo], load: Load) -> Solution<'s> {
+        self.solve_from(cargoes, load, &mut State::default(), false)
+    }
+
+    fn solve_from<'s>(
+        &'s self,
+        cargoes: &'s [FlowCargo],
+        load: Load,
+        state: &mut State,
+        is_rough: bool,
+    ) -> Solution<'s> {
         let (fabric, scale) = (&self.fabric, load.0 / self.load.0);
         let contention = match &self.backlog {
-            Some(backlog) => backlog.solve(fabric, scale),
+            Some(backlog) => backlog.solve(fabric, scale, state, is_rough),
             None => Veselov::solve(fabric, cargoes, scale, 0.0).contention,
         };
         let rates = rates(fabric.scenario, load);
+        let mut sources = hosts::sources(fabric.scenario, &rates, cargoes);
+        for (host, source) in (0..).map(HostId).zip(&mut sources) {
+            if let Some(entry) = fabric.entry(host).map(|entry| &fabric.kinds.turns[entry]) {
+                source.meet(entry.mass * scale, contention.holding[entry.output]);
+            }
+        }
         Solution {
-            sources: hosts::sources(fabric, &contention, &rates, cargoes),
+            sources,
             processors: hosts::processors(&fabric.scenario.workload, &rates, cargoes),
             fabric,
             cargoes,
@@ -94,11 +130,29 @@ impl<'a> Open<'a> {
         }
     }
 
-    pub fn tightest(&self, cargoes: &[FlowCargo], load: Load) -> (Place, f64) {
-        self.solve(cargoes, load).tightest()
+    /// `below` is the solution at the last load that was not too high.
+    pub fn tightest(&self, cargoes: &[FlowCargo], load: Load, below: &mut State) -> (Place, f64) {
+        let mut state = below.clone();
+        let (place, pressure) = self.solve_from(cargoes, load, &mut state, true).tightest();
+        if NEARBY.contains(&pressure) {
+            *below = state;
+        }
+        (place, pressure)
     }
 
-    pub fn estimate(&self, cargoes: &[FlowCargo], load: Load) -> Estimate {
+    pub fn estimate(&self, cargoes: &[FlowCargo], load: Load) -> Result<Estimate> {
+        if !self.interleaves {
+            return Ok(self.estimate_as_is(cargoes, load));
+        }
+        let sources = self.solve(cargoes, load).sources;
+        let busy = |host: HostId| sources[host.index()].work.mean.min(1.0);
+        let open = Open::with_busy(self.fabric.scenario, cargoes, Method::Backlog, load, busy)?;
+        let estimate = open.estimate_as_is(cargoes, load);
+        // Just below saturation, the few trains that are left may seem too much.
+        Ok(if estimate.delay.is_some() { estimate } else { self.estimate_as_is(cargoes, load) })
+    }
+
+    fn estimate_as_is(&self, cargoes: &[FlowCargo], load: Load) -> Estimate {
         let (solution, scale) = (self.solve(cargoes, load), load.0 / self.load.0);
         let (bottleneck, pressure) = solution.tightest();
         let flows = match (pressure < 1.0, &self.backlog) {
@@ -169,8 +223,26 @@ impl Solution<'_> {
         let FlowCargo { remote, local, local_share } = self.cargoes[index].clone();
         let (source, processor) =
             (&self.sources[workload.host(from).index()], &self.processors[from.index()]);
-        let queue = source.wait(&remote, workload.queueing);
-        let queued = solved.as_ref().map_or(queue.mean, |solved| solved.0);
+        let requests = source.requests.max(1.0);
+        let passage = Passage {
+            wait: passage.wait.repeated(requests),
+            scanning: passage.scanning * requests,
+            clear: passage.clear.powf(requests.sqrt()),
+            ..passage
+        };
+        let stretch = passage.claim * remote.packets;
+        let on_way = passage.wait.mean - passage.scanning;
+        let waiting = source.waiting(
+            &remote,
+            workload.queueing,
+            on_way,
+            (stretch - passage.scanning).max(0.0),
+        );
+        let waits = match &solved {
+            Some((queued, _)) => queued + passage.wait.mean,
+            None => waiting.mean + passage.scanning,
+        };
+        let queued = (waits - passage.wait.mean).max(0.0);
         let in_processors = |sending: f64| {
             let mean = sending + receiving;
             Moments::with_exponential_tail(mean, 2.0 * mean * mean / processor.load().max(0.1))
@@ -181,10 +253,8 @@ impl Solution<'_> {
         let sending = processor.send_wait(queued);
         // A header that follows another waits longer than one that comes at a random time. The
         // method charges that to the source's queue, and the simulator to the set-up.
-        let waits = queued + passage.wait.mean;
-        let (claim, later) =
-            (passage.claim.min(waits), passage.wait.mean * (1.0 - remote.packets.recip()));
-        let later = later.min(waits - claim);
+        let claim = passage.claim.min(waits);
+        let later = stretch.min(waits) - claim;
         let far = Delay {
             source_queue: Micros(sending + waits - claim - later),
             setup: Micros(hops + claim),
@@ -201,9 +271,16 @@ impl Solution<'_> {
             None => {
                 let contended = passage.wait.minus(Moments::fixed(passage.scanning)).possible();
                 let clear = passage.clear * (1.0 - source.work.mean) * idle;
-                let mut moments = queue.then(contended).then(in_processors(sending));
+                let mut moments = waiting.queue.then(contended);
                 // A queue at the source grows while the way is contended, so the two waits go together.
-                moments.square += 2.0 * queue.mean * contended.residual() * (1.0 - passage.clear);
+                moments.square +=
+                    2.0 * waiting.queue.mean * contended.residual() * (1.0 - passage.clear);
+                moments.square *= 1.0 + clear * (waiting.tail - 1.0);
+                let often = ratio(waiting.mean, moments.mean * waiting.scale);
+                let moments = (moments.stretched(waiting.scale) * often)
+                    .possible()
+                    .then(in_processors(sending));
+                let clear = clear.powf(often);
                 (passage.scanning, Wait::Fitted { moments, clear })
             }
         };

@@ -4,9 +4,8 @@
 //! Kinds are found by colour refinement: turns start with a hash of their traffic, and take in
 //! the hashes of their neighbours until no more of them come apart.
 
-use std::collections::HashMap;
-
 use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::demand::Mass;
 use super::moments::{Moments, ratio};
@@ -16,9 +15,13 @@ use crate::network::{ChannelId, Network};
 pub struct TurnKind {
     /// One of its turns.
     pub example: usize,
+    pub count: f64,
     pub input: Option<usize>,
     pub output: usize,
     pub mass: Mass,
+    /// The wire time of one request, and that of its packets after the first.
+    pub transfer: Moments,
+    pub later: f64,
     /// Its share of its input's requests.
     pub share: f64,
     /// The kinds that its requests take next, with their shares.
@@ -70,14 +73,19 @@ impl Kinds {
         let (of_turn, examples) = number(used, &turn_colours);
 
         let kind = |channel: ChannelId| of_channel[channel.index()].expect("it carries traffic");
-        let turn_kind = |example: usize| {
+        let mut counts = vec![0.0; examples.len()];
+        of_turn.iter().flatten().for_each(|&kind| counts[kind] += 1.0);
+        let turn_kind = |(example, count): (usize, f64)| {
             let turn = &turns.all[example];
             let next = turn.next.iter().filter_map(|n| Some((of_turn[n.0]?, n.1 / turn.mass.rate)));
             TurnKind {
                 example,
+                count,
                 input: turn.input.map(kind),
                 output: kind(turn.output),
                 mass: turn.mass,
+                transfer: turn.mass.transfer(),
+                later: turn.mass.later(),
                 share: turn.input.map_or(1.0, |c| ratio(turn.mass.rate, masses[c.index()].rate)),
                 next: totals(next),
             }
@@ -99,7 +107,7 @@ impl Kinds {
         };
         Kinds {
             channels: channels.iter().enumerate().map(channel_kind).collect(),
-            turns: examples.into_iter().map(turn_kind).collect(),
+            turns: examples.into_iter().zip(counts).map(turn_kind).collect(),
             of_turn,
             of_channel,
         }
@@ -108,7 +116,8 @@ impl Kinds {
 
 /// Numbers the colours in the order that they appear, and gives the first item of each.
 fn number(items: impl Iterator<Item = usize>, colours: &[u64]) -> (Vec<Option<usize>>, Vec<usize>) {
-    let (mut kinds, mut examples, mut known) = (vec![None; colours.len()], vec![], HashMap::new());
+    let (mut kinds, mut examples, mut known) =
+        (vec![None; colours.len()], vec![], FxHashMap::default());
     for item in items {
         kinds[item] = Some(*known.entry(colours[item]).or_insert_with(|| {
             examples.push(item);
@@ -120,8 +129,8 @@ fn number(items: impl Iterator<Item = usize>, colours: &[u64]) -> (Vec<Option<us
 
 /// Of the turns and of the channels.
 fn colours(turns: &Turns, other_lanes: &[Moments]) -> (Vec<u64>, Vec<u64>) {
-    let start = |Mass { rate, packets, wire, bytes_time, lag }| {
-        [rate, packets, wire.mean, wire.square, wire.cube, bytes_time, lag]
+    let start = |Mass { rate, packets, wire, bytes_time, lag, later }| {
+        [rate, packets, wire.mean, wire.square, wire.cube, bytes_time, lag, later]
             .map(coarse)
             .into_iter()
             .fold(0, mix)
@@ -144,7 +153,7 @@ fn colours(turns: &Turns, other_lanes: &[Moments]) -> (Vec<u64>, Vec<u64>) {
             around.into_iter().fold(colour, mix)
         });
         of_turns = refined.collect();
-        let distinct = of_turns.iter().dedup().sorted_unstable().dedup().count();
+        let distinct = of_turns.iter().dedup().collect::<FxHashSet<_>>().len();
         if std::mem::replace(&mut count, distinct) >= distinct {
             return (of_turns, of_channels);
         }

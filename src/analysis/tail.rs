@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use statrs::function::gamma::gamma_ur;
 
 use super::cargo::Cargo;
@@ -114,7 +115,11 @@ pub fn percentiles(parts: &[Part]) -> [Micros; 3] {
 /// Merges the parts whose waits are within about a tenth of each other, to save time.
 pub fn pooled(parts: impl Iterator<Item = Part>) -> Vec<Part> {
     let mut pools: Vec<Part> = Vec::new();
-    for part in parts {
+    let mean = |part: &Part| match part.wait {
+        Wait::Fitted { moments, .. } => moments.mean,
+        Wait::Table { .. } => 0.0,
+    };
+    for part in parts.sorted_by(|a, b| mean(a).total_cmp(&mean(b))) {
         if !pools.iter_mut().rev().take(64).any(|pool| pool.absorbs(&part)) {
             pools.push(part);
         }

@@ -3,6 +3,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::demand::{Demand, Mass};
 use crate::network::{ChannelId, HostId, Network};
 
@@ -12,7 +14,7 @@ pub struct Turn {
     pub output: ChannelId,
     pub mass: Mass,
     /// The turns that its requests take next, with their rates.
-    pub next: Vec<(usize, f64)>,
+    pub next: SmallVec<[(usize, f64); 4]>,
 }
 
 pub struct Turns {
@@ -22,42 +24,109 @@ pub struct Turns {
     starts: Vec<usize>,
 }
 
-/// A channel on the routes to one host.
+/// The routes to one host.
+struct Tree {
+    /// By channel.
+    branches: Vec<Branch>,
+    /// Each channel comes after those that it leads to.
+    order: Vec<ChannelId>,
+}
+
 #[derive(Clone, Copy, Default)]
 struct Branch {
-    to: Option<HostId>,
     /// The next channel, and the turn into it.
-    onward: Option<(ChannelId, usize)>,
-    /// Of the slowest link from here on, which sets a packet's pace.
+    onward: Option<(ChannelId, u32)>,
+    /// Of the slowest link from here on, which sets a packet's pace. It is 0 outside the tree.
     slowness: f64,
     mass: Mass,
+}
+
+impl Turn {
+    fn add(&mut self, mass: Mass, onward: Option<(ChannelId, u32)>) {
+        self.mass += mass;
+        let Some(following) = onward.map(|onward| onward.1 as usize) else { return };
+        match self.next.iter_mut().rev().find(|known| known.0 == following) {
+            Some(known) => known.1 += mass.rate,
+            None => self.next.push((following, mass.rate)),
+        }
+    }
 }
 
 impl Turns {
     pub fn new(demand: &Demand) -> Turns {
         let network = &demand.scenario.network;
         let mut turns = Turns::idle(network);
-        let mut tree = vec![Branch::default(); network.channels().len()];
-        let (spreaders, mut order) = (demand.spreaders(), Vec::new());
+        let mut tree =
+            Tree { branches: vec![Branch::default(); network.channels().len()], order: Vec::new() };
+        // Hosts that are alike send the same to other switches, so one of them stands for all.
+        let groups = demand.spreaders();
         for to in network.graph().hosts() {
-            demand.towards(to, &spreaders, |from, mass| {
-                let first = network.injection(from);
-                turns.grow(network, first, to, &mut tree, &mut order);
-                let branch = &mut tree[first.index()];
-                let mass = Mass { wire: mass.wire.stretched(branch.slowness), ..mass };
-                branch.mass += mass;
-                turns.all[turns.starts[first.index()]].mass += mass;
+            for (group, mass) in demand.spread_from_afar(to, &groups) {
+                turns.send(network, (group[0], to), mass, group.len() as f64, &mut tree);
+            }
+            turns.flush(&mut tree);
+        }
+        turns.copy_within(network, &groups);
+        for to in network.graph().hosts() {
+            demand.rest_towards(to, |from, mass| {
+                turns.send(network, (from, to), mass, 1.0, &mut tree)
             });
-            order.drain(..).rev().for_each(|channel| turns.pass_on(channel, &mut tree));
+            turns.flush(&mut tree);
         }
         for index in 0..turns.all.len() {
             let Turn { input, mass, .. } = turns.all[index];
-            if let Some(first) = input.filter(|&c| network.channel(c).from.switch().is_none()) {
-                let next = (mass.rate > 0.0).then_some((index, mass.rate));
-                turns.all[turns.starts[first.index()]].next.extend(next);
+            let first =
+                input.filter(|&c| mass.rate > 0.0 && network.channel(c).from.switch().is_none());
+            if let Some(entry) = first.map(|first| &mut turns.all[turns.starts[first.index()]]) {
+                entry.mass += mass;
+                entry.next.push((index, mass.rate));
             }
         }
         turns
+    }
+
+    /// Takes what each of so many hosts sends through its first turn, and leaves it in the tree.
+    fn send(
+        &mut self,
+        network: &Network,
+        (from, to): (HostId, HostId),
+        mut mass: Mass,
+        hosts: f64,
+        tree: &mut Tree,
+    ) {
+        let own = network.injection(from);
+        let first = network.forward(network.graph().switch_of(from), to);
+        self.grow(network, first, to, tree);
+        let branch = &mut tree.branches[first.index()];
+        mass.wire = mass.wire.stretched(branch.slowness.max(network.slowness(own)));
+        branch.mass += mass * hosts;
+        let turn = self.between(network, own, first);
+        self.all[turn].add(mass, branch.onward);
+    }
+
+    /// Carries what is in the tree to its root, and empties it.
+    fn flush(&mut self, Tree { branches, order }: &mut Tree) {
+        for channel in order.drain(..).rev() {
+            let Branch { onward, mass, .. } = std::mem::take(&mut branches[channel.index()]);
+            if let Some((next, turn)) = onward {
+                let branch = &mut branches[next.index()];
+                branch.mass += mass;
+                self.all[turn as usize].add(mass, branch.onward);
+            }
+        }
+    }
+
+    /// Gives each host of a group the turns of its first.
+    fn copy_within(&mut self, network: &Network, groups: &[Vec<HostId>]) {
+        let mut others = vec![&[][..]; network.channels().len()];
+        groups.iter().for_each(|group| others[network.injection(group[0]).index()] = &group[1..]);
+        for index in 0..self.all.len() {
+            let Turn { input: Some(input), output, mass, .. } = self.all[index] else { continue };
+            for &host in others[input.index()].iter().filter(|_| mass.rate > 0.0) {
+                let copy = self.between(network, network.injection(host), output);
+                (self.all[copy].mass, self.all[copy].next) = (mass, self.all[index].next.clone());
+            }
+        }
     }
 
     fn idle(network: &Network) -> Turns {
@@ -69,47 +138,28 @@ impl Turns {
                 input,
                 output,
                 mass: Mass::default(),
-                next: vec![],
+                next: SmallVec::new(),
             }));
             starts.push(all.len());
         }
         Turns { all, starts }
     }
 
-    /// Follows a route until it joins the tree. `order` lists each channel after those it leads to.
-    fn grow(
-        &self,
-        network: &Network,
-        first: ChannelId,
-        to: HostId,
-        tree: &mut [Branch],
-        order: &mut Vec<ChannelId>,
-    ) {
+    /// Follows a route until it joins the tree.
+    fn grow(&self, network: &Network, first: ChannelId, to: HostId, tree: &mut Tree) {
+        let Tree { branches, order } = tree;
         let (known, mut at) = (order.len(), Some(first));
-        while let Some(channel) = at.filter(|channel| tree[channel.index()].to != Some(to)) {
+        while let Some(channel) = at.filter(|channel| branches[channel.index()].slowness == 0.0) {
             at = network.channel(channel).to.switch().map(|switch| network.forward(switch, to));
-            let onward = at.map(|next| (next, self.between(network, channel, next)));
-            tree[channel.index()] = Branch { to: Some(to), onward, ..Branch::default() };
+            branches[channel.index()].onward =
+                at.map(|next| (next, self.between(network, channel, next) as u32));
             order.push(channel);
         }
         order[known..].reverse();
-        let mut slowness = at.map_or(0.0, |joined| tree[joined.index()].slowness);
+        let mut slowness = at.map_or(0.0, |joined| branches[joined.index()].slowness);
         for &channel in &order[known..] {
             slowness = network.slowness(channel).max(slowness);
-            tree[channel.index()].slowness = slowness;
-        }
-    }
-
-    fn pass_on(&mut self, channel: ChannelId, tree: &mut [Branch]) {
-        let Branch { onward: Some((next, turn)), mass, .. } = tree[channel.index()] else { return };
-        let turn = &mut self.all[turn];
-        turn.mass += mass;
-        tree[next.index()].mass += mass;
-        if let Some((_, following)) = tree[next.index()].onward {
-            match turn.next.iter_mut().rev().find(|known| known.0 == following) {
-                Some(known) => known.1 += mass.rate,
-                None => turn.next.push((following, mass.rate)),
-            }
+            branches[channel.index()].slowness = slowness;
         }
     }
 

@@ -9,7 +9,7 @@ use super::common::{CalibrationArg, FormatArg, print};
 use super::simulate::{self, OutArg};
 use super::simulate_tables::View;
 use super::{analyze_plot, simulate_tables};
-use crate::analysis::{Analysis, Finding, Method, Origin, Saturation};
+use crate::analysis::{Analysis, Doubt, Finding, Method, Origin, Saturation};
 use crate::calibration::Calibration;
 use crate::scenario::{LoadArgs, Study};
 use crate::sim::{State, Sweep};
@@ -52,16 +52,11 @@ pub enum Check {
     Never,
 }
 
-const CHECK_PACKETS: f64 = 400_000.0;
-const CHECK_MESSAGES_PER_FLOW: f64 = 500.0;
-const MOST_CHECK_PACKETS: f64 = 4e6;
-
 pub fn run(args: Args) -> Result<ExitCode> {
     let calibration = Calibration::load(&args.calibration.source)?;
     let mut study = args.load.study(&calibration, args.calibration.class.as_deref())?;
     args.out.claim()?;
-    study.packets = study.packets.or(Some(check_packets(&study)));
-    let (findings, saturation) = findings(&mut study, args.method, args.check)?;
+    let (findings, saturation) = findings(&mut study, args.method, Checks::Both(args.check))?;
     let results = Results { study: &study, findings: &findings, saturation, method: args.method };
     print(|out| simulate_tables::write(&results, &args.view, args.format.format, out))?;
     findings.iter().for_each(|finding| explain(finding, &results));
@@ -72,31 +67,41 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn check_packets(study: &Study) -> u64 {
-    let (machine, flows) = (&study.scenario.machine, &study.scenario.workload.flows);
-    let packets =
-        flows.iter().map(|flow| machine.packets.split(flow.size.at(1.0)).0 + 1).sum::<u64>();
-    (packets as f64 * CHECK_MESSAGES_PER_FLOW).clamp(CHECK_PACKETS, MOST_CHECK_PACKETS) as u64
+/// What is simulated beside the analysis.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Checks {
+    /// The loads and the saturation load, briefly.
+    Both(Check),
+    /// Every load, for as long as `simulate` would.
+    Loads,
 }
 
-/// Analyses each load, and simulates those that `check` asks for. They stay as the study's loads.
+/// Analyses each load, and simulates those that `checks` asks for. They stay as the study's loads.
 pub fn findings(
     study: &mut Study,
     method: Method,
-    check: Check,
+    checks: Checks,
 ) -> Result<(Vec<Finding>, Option<Saturation>)> {
     study.scenario.notes.iter().for_each(|note| eprintln!("note: {note}"));
     study.check_size()?;
     let analysis = Analysis::new(&study.scenario, method)?;
-    let saturation = analysis.saturation()?;
+    let mut saturation = analysis.saturation()?;
     let finding = |&load| {
         let estimate = analysis.at(load, saturation)?;
         Ok(Finding { doubts: analysis.doubts(&estimate, saturation), estimate, check: None })
     };
     let mut findings: Vec<Finding> = study.loads.iter().map(finding).collect::<Result<_>>()?;
-    let is_checked = |finding: &Finding| {
-        check == Check::Always || check == Check::Auto && !finding.doubts.is_empty()
+    let check = match checks {
+        Checks::Both(check) => {
+            study.packets = study.packets.or(Some(analysis.check_packets()));
+            if let Some(saturation) = &mut saturation {
+                check_saturation(&analysis, &findings, saturation, check, study.seed);
+            }
+            check
+        }
+        Checks::Loads => Check::Always,
     };
+    let is_checked = |finding: &Finding| check.applies(&finding.doubts);
     let checked = findings.iter().positions(is_checked).collect_vec();
     study.loads = checked.iter().map(|&index| study.loads[index]).collect();
     if !checked.is_empty() {
@@ -109,10 +114,50 @@ pub fn findings(
     Ok((findings, saturation))
 }
 
+impl Check {
+    fn applies(self, doubts: &[Doubt]) -> bool {
+        self == Check::Always || self == Check::Auto && !doubts.is_empty()
+    }
+}
+
+fn check_saturation(
+    analysis: &Analysis,
+    findings: &[Finding],
+    saturation: &mut Saturation,
+    check: Check,
+    seed: u64,
+) {
+    let mut doubts = analysis.doubts_under_load();
+    let is_near = findings.iter().any(|finding| finding.doubts.contains(&Doubt::NearSaturation));
+    doubts.extend(is_near.then_some(Doubt::NearSaturation));
+    saturation.simulated =
+        check.applies(&doubts).then(|| analysis.simulated_saturation(seed)).flatten();
+    let (why, analytic) = (reasons(&doubts), significant(saturation.load.0, 3));
+    match (saturation.simulated, saturation.origin()) {
+        (None, _) if doubts.is_empty() => {}
+        (None, _) if check == Check::Never => {
+            eprintln!("warning: the saturation load may be far off{why}; drop --check never")
+        }
+        (None, _) => eprintln!(
+            "warning: the saturation load may be far off{why}, and no short simulation can check it here; try `wormcal simulate` at loads around {analytic}"
+        ),
+        (Some(_), Origin::Analysis) => {
+            eprintln!("note: a simulation checked the saturation load{why}, which stands")
+        }
+        (Some(_), Origin::Simulation) => eprintln!(
+            "note: a simulation checked the saturation load{why} and differs from {analytic}, so the figure is its own"
+        ),
+    }
+}
+
+/// In brackets, to follow a claim.
+fn reasons(doubts: &[Doubt]) -> String {
+    if doubts.is_empty() { String::new() } else { format!(" ({})", doubts.iter().join("; ")) }
+}
+
 fn explain(finding: &Finding, results: &Results) {
     let at = finding.estimate.load.map_or(String::new(), |load| format!("at load {} ", load.0));
-    let doubts = finding.doubts.iter().join("; ");
-    let why = if doubts.is_empty() { doubts } else { format!(" ({doubts})") };
+    let why = reasons(&finding.doubts);
     match (&finding.check, finding.origin()) {
         (None, _) if why.is_empty() => {}
         (None, _) => eprintln!("warning: {at}the analysis may be far off{why}; drop --check never"),
@@ -132,10 +177,10 @@ fn explain(finding: &Finding, results: &Results) {
         }
         State::Overloaded => {
             let place = finding.estimate.bottleneck.name(&results.study.scenario);
-            let limit = results.saturation.filter(|_| finding.origin() == Origin::Analysis);
-            let limit = limit.map_or(String::new(), |limit| {
-                format!(" from load {}", significant(limit.load.0, 3))
-            });
+            let limit = results.saturation.map(|saturation| saturation.reported());
+            let limit = limit.filter(|&limit| finding.estimate.load >= Some(limit));
+            let limit = limit
+                .map_or(String::new(), |limit| format!(" from load {}", significant(limit.0, 3)));
             eprintln!(
                 "warning: {at}the network is past saturation, so there is no mean delay: {place} is full{limit}"
             );

@@ -24,7 +24,7 @@ pub fn delay_against_load(results: &Results) -> Figure {
         Some(Point { x: load(finding), y, interval: half.map(|half| (y - half.0, y + half.0)) })
     });
     let is_checked = findings.iter().any(|finding| finding.error().is_some());
-    let saturation = results.saturation.map(|saturation| saturation.load.0);
+    let saturation = results.saturation.map(|saturation| saturation.reported().0);
     let delays = vec![
         series("mean, by analysis", 0, Mark::Line, &|f| Some(f.estimate.delay?.mean().0)),
         Series::new(if is_checked { "mean, simulated" } else { "" }, 0, Mark::Dots, simulated),

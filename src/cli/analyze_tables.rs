@@ -11,7 +11,7 @@ use crate::network::ChannelId;
 use crate::row;
 use crate::scenario::{Load, Study};
 use crate::sim::DelayReport;
-use crate::table::Table;
+use crate::table::{Table, rounded};
 
 const DELAY_COLUMNS: [&str; 8] = [
     "mean_delay_us",
@@ -53,8 +53,16 @@ impl Results<'_> {
 }
 
 impl Tables for Results<'_> {
-    const IN_SWEEP: &'static [&'static str] =
-        &["load", "state", "origin", "mean_delay_us", "p99_us", "saturation_load", "bottleneck"];
+    const IN_SWEEP: &'static [&'static str] = &[
+        "load",
+        "state",
+        "origin",
+        "mean_delay_us",
+        "p99_us",
+        "saturation_load",
+        "saturation_by",
+        "bottleneck",
+    ];
 
     fn study(&self) -> &Study {
         self.study
@@ -82,13 +90,17 @@ impl Tables for Results<'_> {
                 Some(check) => simulated(&check.delay),
                 None => analytic(estimate.delay, estimate.percentiles(), throughput),
             };
+            let load = |load: Option<Load>| load.map(|load| rounded(load.0, 4));
             let last = row![
-                self.saturation.map(|saturation| crate::table::rounded(saturation.load.0, 4)),
+                load(self.saturation.map(|saturation| saturation.reported())),
+                self.saturation.map(|saturation| saturation.origin().to_string()),
                 estimate.bottleneck.name(&self.study.scenario),
                 if is_closed { "closed".into() } else { self.method.to_string() },
                 time(estimate.delay.map(|delay| delay.mean())),
                 time(check.as_ref().and_then(|check| check.delay.mean_delay_us)),
                 time(check.as_ref().and_then(|check| check.delay.half_width_us)),
+                load(self.saturation.map(|saturation| saturation.load)),
+                load(self.saturation.and_then(|saturation| saturation.simulated)),
                 (!doubts.is_empty()).then(|| doubts.iter().join("; ")),
             ];
             [row![estimate.load, finding.state(), finding.origin().to_string()], delays, last]
@@ -96,11 +108,14 @@ impl Tables for Results<'_> {
         };
         let last = [
             "saturation_load",
+            "saturation_by",
             "bottleneck",
             "method",
             "analytic_us",
             "check_us",
             "half_width_us",
+            "analytic_load",
+            "check_load",
             "doubts",
         ];
         Table::new(
@@ -170,8 +185,7 @@ fn analytic(
     percentiles: Option<[Micros; 3]>,
     throughput: Option<f64>,
 ) -> Vec<Value> {
-    let [p50, p90, p99] =
-        [0, 1, 2].map(|at| percentiles.map(|all| Micros(crate::table::rounded(all[at].0, 3))));
+    let [p50, p90, p99] = [0, 1, 2].map(|at| percentiles.map(|all| Micros(rounded(all[at].0, 3))));
     let part = |of: fn(Delay) -> Micros| delay.map(of);
     let times = [
         part(|d| d.mean()),

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::analyze::{Check, findings};
+use super::analyze::{Checks, findings};
 use super::analyze_plot::delay_against_load;
 use super::analyze_tables::{Results, time};
 use super::common::{CalibrationArg, print};
@@ -62,7 +62,7 @@ impl Args {
             self.load.study(&Calibration::load(&source.source)?, source.class.as_deref())?;
         self.out.claim()?;
         spread_loads(&mut study, method)?;
-        let (findings, saturation) = findings(&mut study, method, Check::Always)?;
+        let (findings, saturation) = findings(&mut study, method, Checks::Loads)?;
         let results = Results { study: &study, findings: &findings, saturation, method };
         let verdicts: Vec<_> =
             findings.iter().map(|finding| passes(finding, &results, tolerance)).collect();

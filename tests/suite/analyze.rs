@@ -38,6 +38,32 @@ fn both_methods_solve_a_single_server_queue() {
 }
 
 #[test]
+fn bursts_wait_as_in_the_queue_with_exponential_service() {
+    for (cv, load) in [(0.5f64, 0.8), (2.0, 0.2), (2.0, 0.8)] {
+        // GI/M/1: σ is the Laplace transform of the spacing at 1 − σ.
+        let transform = |at: f64| (1.0 + at * cv * cv / load).powf(-cv.powi(-2));
+        let sigma = (0..10_000).fold(0.0, |sigma, _| transform(1.0 - sigma));
+        let flags = format!("{ONE_SENDER} --size exp:1000 --spacing gamma:1,{cv} --load {load}");
+        assert_close(&flags, number(&analyze(&flags), "mean_delay_us"), 1.0 / (1.0 - sigma), 0.01);
+    }
+}
+
+#[test]
+fn a_doubtful_saturation_load_is_simulated() {
+    // Two flows share each link, and their rhythm keeps it full.
+    let flags = "ideal --topology fattree:2x2x4x2x2 --traffic complement --load 0.01";
+    let result = checked(flags);
+    assert_eq!(result["saturation_by"], "simulation");
+    assert_close("saturation", number(&result, "saturation_load"), 0.5, 0.02);
+    assert_eq!(analyze(flags)["saturation_load"], result["analytic_load"]);
+    let result = checked("ideal --topology crossbar:8 --load 0.2");
+    assert_eq!(
+        (&result["saturation_by"], &result["check_load"]),
+        (&"analysis".into(), &Value::Null)
+    );
+}
+
+#[test]
 fn merging_flows_of_two_sizes_wait_as_in_one_queue() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("two.toml");
@@ -72,11 +98,16 @@ fn the_reference_rows_are_met() {
 }
 
 #[test]
-fn hosts_packets_and_buffers_agree_with_the_simulator() {
+fn hosts_packets_buffers_lanes_and_bursts_agree_with_the_simulator() {
     for flags in [
         "myrinet-2000 --topology fattree:4x4x4 --size 4096 --load 0.2",
         "myrinet-2000 --topology crossbar:8 --size 32KiB --load 0.2",
         "myrinet-2000 --topology crossbar:8 --size 32KiB --load 0.2 --queueing per-connection",
+        "myrinet-2000 --topology crossbar:3 --traffic incast --size 64KiB --load 0.35",
+        "myrinet-2000 --topology mesh:8x1 --size 32KiB --load 0.22 --queueing per-connection",
+        "ideal --topology dragonfly:5x4x2 --size exp:1000 --load 0.2",
+        "ideal --topology fattree:2x2x4x2x2 --traffic permutation:1 --size exp:1000 --load 0.18",
+        "ideal --topology crossbar:4 --traffic incast --spacing gamma:1,2 --load 0.15",
         "ideal --topology mesh:4x4 --buffer 1000 --load 0.2",
         "ideal --topology crossbar:4 --slow h0 s0 2 --load 0.15",
     ] {
@@ -105,13 +136,13 @@ fn a_rhythm_is_found_by_simulation_and_light_load_needs_none() {
 }
 
 #[test]
-fn verify_passes_poisson_flows_and_fails_bursts_that_the_analysis_misses() {
+fn verify_passes_poisson_flows_and_fails_a_rhythm_that_the_analysis_misses() {
     let folder = tempfile::tempdir().unwrap();
     let flags = "verify ideal --topology crossbar:8 --size exp:1000 --load 0.1,0.4 --packets 2e5";
     let table = stdout(&mut wormcal(&format!("{flags} --out {}", folder.path().display())));
     assert_eq!(table.lines().count(), 3);
     assert!(folder.path().join("delay.png").exists());
-    wormcal("verify ideal --topology crossbar:4 --traffic incast --spacing gamma:1,2 --load 0.1")
+    wormcal("verify ideal --topology fattree:2x2x4x2x2 --traffic complement --load 0.2")
         .assert()
         .code(1);
 }

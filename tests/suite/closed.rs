@@ -65,6 +65,8 @@ fn windowed_flows_agree_with_the_simulator() {
         "myrinet-2000 --topology crossbar:2 --traffic incast --size 4096 --window 1",
         "myrinet-2000 --topology crossbar:5 --traffic incast --size 16KiB --window 4",
         "ideal --topology crossbar:8 --size exp:1000 --window 4",
+        "ideal --topology crossbar:16 --traffic hotspot:0.2 --size exp:1000 --window 2",
+        "myrinet-2000 --topology crossbar:9 --size 4096 --window 16",
     ] {
         let (ours, theirs) = (analyze(flags), simulate(&format!("{flags} --packets 5e4")));
         assert_close(
@@ -78,8 +80,19 @@ fn windowed_flows_agree_with_the_simulator() {
 
 #[test]
 fn predicted_streams_share_their_receivers_link() {
-    let command =
-        "predict ideal --pattern stream --sizes 1000 --window 4 --senders 3 --format json";
+    let command = "predict ideal --pattern stream --sizes 1000 --window 4 --peers 3 --format json";
     let rows: serde_json::Value = serde_json::from_str(&stdout(&mut wormcal(command))).unwrap();
     assert_close("time", number(&rows[0], "time_us"), 3.0, 0.01);
+    assert_eq!(rows[0]["peers"], 3);
+}
+
+#[test]
+fn predict_says_that_it_leaves_credits_out() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("credits.toml");
+    let switch = "[switch]\nbuffer_bytes = 64\ncredit_us = 0.1\n";
+    let class = "[[class]]\nname = 'network'\n[class.costs]\nwire_ns_per_byte = 1\n";
+    std::fs::write(&path, format!("version = 1\n{switch}{class}")).unwrap();
+    let run = wormcal(&format!("predict {} --sizes 1000", path.display())).assert().success();
+    assert!(String::from_utf8_lossy(&run.get_output().stderr).contains("switch.credit_us"));
 }

@@ -1,12 +1,18 @@
 //! The waits of packets when every input has at most one header, which bounds them however full
 //! the channels are. One step of an iteration, since the rates depend on the waits in turn.
 
+use crate::analysis::cargo::FlowCargo;
 use crate::analysis::fabric::{Contention, Fabric, Passage};
 use crate::analysis::moments::{Moments, ratio};
+use crate::analysis::neighbours::excluded;
+use crate::analysis::scans::scans;
 
-/// `waits` has the last step's mean wait at every turn, and gets this one's. `again` is the chance
-/// that a packet is followed by another of its message.
-pub fn step(fabric: &Fabric, waits: &mut [f64], again: f64) -> Contention {
+/// `waits` has the last step's mean wait at every turn, and gets this one's.
+pub fn step(fabric: &Fabric, cargoes: &[FlowCargo], waits: &mut [f64]) -> Contention {
+    let (scans, excluded) = (scans(fabric, cargoes), excluded(fabric, cargoes));
+    // The chance that a packet is followed by another of its message.
+    let again =
+        1.0 - cargoes.len() as f64 / cargoes.iter().map(|cargo| cargo.remote.packets).sum::<f64>();
     let kinds = &fabric.kinds;
     let mut onward = vec![Moments::default(); kinds.turns.len()];
     let mut passages = vec![Passage::nothing(); kinds.turns.len()];
@@ -32,21 +38,23 @@ pub fn step(fabric: &Fabric, waits: &mut [f64], again: f64) -> Contention {
         for &(turn, count) in &channel.inputs {
             let kind = &kinds.turns[turn];
             onward[turn] = kind.next.iter().map(|&(next, share)| onward[next] * share).sum();
-            let own = if kind.next.is_empty() { kind.mass.drain() } else { kind.mass.transfer() };
+            let own = if kind.next.is_empty() { kind.mass.drain() } else { kind.transfer };
             let held = own.then(onward[turn]);
             work += held * (count * kind.mass.rate);
             let rate = kind.mass.rate.min(ratio(1.0, before(turn) + held.mean));
             rivals.push((turn, count, held, rate));
         }
-        let scan = fabric.scan(channel.example);
+
         for &(turn, ..) in &rivals {
             let kind = &kinds.turns[turn];
             let Some(input) = kind.input else { continue };
             // A packet right behind another finds the next holder at its start.
             let follows = was_held[input] * (kind.share + (1.0 - kind.share) * again);
-            let (mut mean, mut load) = (scan * (1.0 + follows) / 2.0, 0.0);
+            let scan = follows * scans[turn].exposed + (1.0 - follows) * scans[turn].idle;
+            let (mut mean, mut load) = (scan, 0.0);
             for &(rival, count, held, rate) in &rivals {
-                let share = (count - f64::from(rival == turn)) * rate * held.mean;
+                let share =
+                    (count - f64::from(rival == turn)) * rate * held.mean * (1.0 - excluded[turn]);
                 mean += share
                     * (before(rival) + follows * held.mean + (1.0 - follows) * held.residual());
                 load += share;
@@ -68,7 +76,8 @@ pub fn step(fabric: &Fabric, waits: &mut [f64], again: f64) -> Contention {
         *wait = kind.map_or(0.0, |kind| (*wait + passages[kind].claim) / 2.0);
     }
     for (passage, kind) in passages.iter_mut().zip(&kinds.turns) {
-        passage.claim = waits[kind.example];
+        let mean = waits[kind.example];
+        (passage.wait, passage.claim) = (passage.wait.stretched(ratio(mean, passage.claim)), mean);
     }
     Contention { passages, holding, pressure }
 }

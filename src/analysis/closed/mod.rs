@@ -3,21 +3,20 @@
 //! switches lengthen an interface's service by blocking, which depends on the throughputs in turn.
 
 mod blocking;
+mod chains;
 mod network;
 mod streams;
-
-use itertools::Itertools;
 
 pub use network::{Chain, Circulation, ClosedNetwork, Visit};
 pub use streams::contending_streams;
 
-use super::cargo::{Cargo, FlowCargo};
+use chains::{Chains, SENDER_VISITS, Way};
+
+use super::cargo::FlowCargo;
 use super::demand::{Demand, Mass};
 use super::estimate::{Delay, Estimate, FlowEstimate, Place};
-use super::fabric::{Contention, Fabric, Passage};
-use super::moments::{Moments, ratio};
+use super::fabric::{Contention, Fabric};
 use crate::model::Micros;
-use crate::network::HostId;
 use crate::scenario::{Load, Scenario};
 use crate::{Bytes, Rank};
 
@@ -37,31 +36,10 @@ pub struct Closed<'a> {
     solution: Vec<Circulation>,
 }
 
-/// The part of a cycle that is a message's delay.
-struct Way {
-    /// The chain's visits are its sender's two, then those to receivers, then the reply's.
-    receivers: usize,
-    setup: f64,
-    transfer: f64,
-}
-
-const SENDER_VISITS: usize = 2;
-
-/// Makes the chains, given the waits in the switches.
-struct Chains<'a> {
-    fabric: &'a Fabric<'a>,
-    passages: &'a [Passage],
-    /// By host, the mean over all that it sends.
-    typical: Vec<Passage>,
-    load: Load,
-}
-
 impl<'a> Closed<'a> {
     pub fn solve(scenario: &'a Scenario, cargoes: &[FlowCargo], load: Load) -> Closed<'a> {
         let flows = &scenario.workload.flows;
         let replies = FlowCargo::of_flows(scenario, Some(&Bytes::ZERO.into()));
-        let packets =
-            cargoes.iter().map(|cargo| cargo.remote.packets).sum::<f64>() / cargoes.len() as f64;
         // The first pass finds the throughputs without blocking.
         let (mut rates, mut waits) = (vec![1e-12; flows.len()], Vec::new());
         for pass in 1.. {
@@ -73,10 +51,10 @@ impl<'a> Closed<'a> {
             let fabric = Fabric::new(&demand);
             waits.resize(fabric.turns.all.len(), 0.0);
             let before = waits.clone();
-            let contention = blocking::step(&fabric, &mut waits, 1.0 - packets.recip());
-            let chains = Chains::new(&fabric, &contention.passages, load);
-            let (chains, ways) =
-                (0..flows.len()).map(|f| chains.of(f, &cargoes[f], &replies[f])).unzip();
+            let contention = blocking::step(&fabric, cargoes, &mut waits);
+            let chains =
+                Chains::new((&fabric, &contention.passages), [cargoes, &replies], &rates, load);
+            let (chains, ways) = (0..flows.len()).map(|flow| chains.of(flow)).unzip();
             let stations = (scenario.workload.ranks() + scenario.network.host_count()) as usize;
             let network = ClosedNetwork { stations, chains };
             let solution = network.solve();
@@ -150,84 +128,4 @@ fn window_wait(chain: &Chain, state: &Circulation) -> f64 {
         * cycle
         * (1.0 + variability)
         / 2.0
-}
-
-impl<'a> Chains<'a> {
-    fn new(fabric: &'a Fabric, passages: &'a [Passage], load: Load) -> Chains<'a> {
-        let onward = fabric.onward(passages);
-        let of_host = |host| fabric.entry(host).map_or(Passage::default(), |entry| onward[entry]);
-        let typical = fabric.scenario.network.graph().hosts().map(of_host).collect();
-        Chains { fabric, passages, typical, load }
-    }
-
-    fn of(&self, index: usize, cargo: &FlowCargo, reply: &FlowCargo) -> (Chain, Way) {
-        let scenario = self.fabric.scenario;
-        let (workload, flow) = (&scenario.workload, &scenario.workload.flows[index]);
-        let (host, remote) = (workload.host(flow.from), 1.0 - cargo.local_share);
-        let passage = |is_reply| match flow.to.spread > 0.0 {
-            true => self.typical[host.index()],
-            false => self.fabric.listed(self.passages, index, is_reply),
-        };
-        let processor = |rank: Rank, per_cycle: f64, time: Moments| Visit {
-            station: rank.index(),
-            per_cycle,
-            pieces: 1.0,
-            service: time.mean,
-            variability: time.variability(),
-        };
-        let times = |cargo: &FlowCargo, passage: Passage| {
-            let hops = passage.switches * scenario.machine.switch.hop.0;
-            let own = cargo.blend(|cargo| Moments::fixed(cargo.mean_unhindered())).mean;
-            let sending =
-                self.interface(host, 1.0, &cargo.remote, passage).time() - cargo.remote.feed.mean;
-            (remote * (hops + passage.claim), own + remote * (sending - passage.claim).max(0.0))
-        };
-        let (there, back) = (passage(false), passage(true));
-        let receivers = workload.receivers(flow).collect_vec();
-        let mut visits = vec![
-            processor(flow.from, 1.0, cargo.blend(|cargo| cargo.send)),
-            self.interface(host, remote, &cargo.remote, there),
-        ];
-        visits.extend(
-            receivers.iter().map(|&(to, share)| processor(to, share, cargo.blend(|c| c.receive))),
-        );
-        let (setup, transfer) = times(cargo, there);
-        let mut unhindered = setup + transfer;
-        if flow.window.is_some() {
-            for &(to, share) in &receivers {
-                visits.push(processor(to, share, reply.blend(|reply| reply.send)));
-                let crosses = workload.host(to) != host || workload.local.is_none();
-                visits.extend(
-                    crosses.then(|| self.interface(workload.host(to), share, &reply.remote, back)),
-                );
-            }
-            visits.push(processor(flow.from, 1.0, reply.blend(|reply| reply.receive)));
-            let (setup, transfer) = times(reply, back);
-            unhindered += setup + transfer;
-        }
-        let chain = Chain {
-            population: flow.window.map_or(f64::INFINITY, f64::from),
-            offered: scenario.interval(index, self.load).map(|time| time.0.recip()),
-            unhindered,
-            visits,
-        };
-        (chain, Way { receivers: receivers.len(), setup, transfer })
-    }
-
-    /// Each packet keeps an interface for its own time and its waits, or for the DMA's if longer.
-    fn interface(&self, host: HostId, per_cycle: f64, cargo: &Cargo, passage: Passage) -> Visit {
-        let entry = self.fabric.entry(host).map(|entry| self.fabric.kinds.turns[entry].mass);
-        let slowness = entry.map_or(1.0, |mass| ratio(mass.wire.mean, mass.bytes_time));
-        let own = (cargo.wire.mean * slowness).max(cargo.drain.mean);
-        let time = cargo.feed.mean.max(own + cargo.packets * passage.claim);
-        let waits = cargo.packets * passage.wait.variability() * passage.claim.powi(2);
-        let variance = cargo.feed.variability() * cargo.feed.mean.powi(2) + waits;
-        Visit {
-            station: self.fabric.scenario.workload.ranks() as usize + host.index(),
-            per_cycle,
-            pieces: cargo.packets,
-            service: time / cargo.packets,
-            variability: ratio(variance, time * time),
-        }
-    }
 }

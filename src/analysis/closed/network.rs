@@ -139,6 +139,18 @@ impl ClosedNetwork {
         self.chains.iter().map(of_chain).collect()
     }
 
+    /// For each station, by how much the cycles of its chains differ.
+    fn drifts(&self) -> Vec<f64> {
+        let mut ranges = vec![(f64::MAX, 0.0f64); self.stations];
+        for chain in &self.chains {
+            for visit in &chain.visits {
+                let range = &mut ranges[visit.station];
+                *range = (range.0.min(chain.unhindered), range.1.max(chain.unhindered));
+            }
+        }
+        ranges.into_iter().map(|(shortest, longest)| longest - shortest).collect()
+    }
+
     /// `corrections` has, for each chain, how the work at each station departs from proportion
     /// when that chain has one request fewer.
     fn settle(&self, populations: &[f64], corrections: &[Vec<f64>]) -> Vec<Circulation> {
@@ -147,7 +159,9 @@ impl ClosedNetwork {
             waits: chain.visits.iter().map(Visit::time).collect(),
         };
         let mut state = self.chains.iter().map(start).collect_vec();
-        let (variabilities, mut own) = (self.variabilities(), vec![0.0; self.stations]);
+        let (variabilities, drifts) = (self.variabilities(), self.drifts());
+        // By station: the work of one chain that is there, and that which is being served.
+        let mut own = vec![(0.0, 0.0); self.stations];
         for _ in 0..MOST_PASSES {
             for ((chain, state), population) in self.chains.iter().zip(&mut state).zip(populations)
             {
@@ -157,19 +171,24 @@ impl ClosedNetwork {
             let ((present, waiting), mut change) = (self.work(&state, |_| 1.0), 0.0f64);
             for (index, (chain, state)) in self.chains.iter().zip(&mut state).enumerate() {
                 let cycle = chain.cycle(&state.waits);
-                chain.visits.iter().for_each(|visit| own[visit.station] = 0.0);
+                chain.visits.iter().for_each(|visit| own[visit.station] = (0.0, 0.0));
                 for (visit, wait) in chain.visits.iter().zip(&state.waits) {
-                    own[visit.station] +=
-                        state.throughput * visit.per_cycle * visit.time() * (wait + visit.time());
+                    let load = state.throughput * visit.per_cycle * visit.time();
+                    own[visit.station].0 += load * (wait + visit.time());
+                    own[visit.station].1 += load * visit.time();
                 }
                 let visits = chain.visits.iter().zip(&variabilities[index]);
                 for ((&Visit { station, .. }, &variability), wait) in visits.zip(&mut state.waits) {
                     let correction =
                         corrections.get(index).map_or(0.0, |of_chain| of_chain[station]);
-                    let seen =
-                        present[station] - ratio(own[station], populations[index]) + correction;
-
-                    let target = waiting[station] + variability * (seen - waiting[station]);
+                    let ((own, own_served), served) =
+                        (own[station], present[station] - waiting[station]);
+                    let seen = served - ratio(own, populations[index]) + correction;
+                    // Others are met half served, as far as their cycles drift against this one.
+                    let drifting =
+                        (0.5 - variability).max(0.0) * seen.min(served - own_served).max(0.0);
+                    let target =
+                        waiting[station] + variability * seen + drifting.min(drifts[station]);
                     // Above exponential variability a full step would overshoot.
                     let step = (target.clamp(0.0, 1e100) - *wait) / variability.max(1.0);
                     change = change.max(ratio(step.abs(), cycle));

@@ -9,10 +9,11 @@ use crate::scenario::{Destinations, Flow, Load, Pace, Scenario, Workload};
 use crate::{Error, Rank, Result, Time};
 
 /// The time per message of each stream, with all hosts on one switch.
-pub fn contending_streams(machine: &Machine, point: &Point, senders: u32) -> Result<Micros> {
+pub fn contending_streams(machine: &Machine, point: &Point) -> Result<Micros> {
+    let senders = point.peers;
     if (point.pattern, point.ack, point.delay) != (Pattern::Stream, Ack::Each, Time::ZERO) {
         let problem = "only streams that acknowledge each message, with no delay, can contend";
-        return Err(Error::new(problem, "give --pattern stream --ack each, or drop --senders"));
+        return Err(Error::new(problem, "give --pattern stream --ack each, or drop --peers"));
     }
     let flow = |from| Flow {
         pace: Pace::Greedy,

@@ -44,11 +44,18 @@ struct Case {
 const RUN_FOLDERS: [&str; 3] = ["crossbar:2", "crossbar:8", "fattree:10x8x4"];
 const REGIMES: [&str; 3] = ["1", "12", "120"];
 
-const CASES: [Case; 11] = [
+const CASES: [Case; 12] = [
     Case {
         name: "import",
         inputs: ["23", "100000", "1000000"],
         prepare: samples,
+        arguments: "import {}",
+        library: |file| seconds(|| read(file)),
+    },
+    Case {
+        name: "import-job-output",
+        inputs: ["100", "10000", "100000"],
+        prepare: job_output,
         arguments: "import {}",
         library: |file| seconds(|| read(file)),
     },
@@ -234,6 +241,17 @@ fn samples(count: &str) -> String {
         let noise = (0.05 * random.sample::<f64, _>(StandardNormal)).exp();
         writeln!(file, "{size},{:.4}", clean * noise).unwrap();
     }
+    name
+}
+
+/// A short table after that many lines of an application, each of which might be a header.
+fn job_output(lines: &str) -> String {
+    let line = |step: u32| {
+        format!("[node{}] step {step} of \"solver\", message size 4096, residual 1e-9\n", step % 8)
+    };
+    let text: String = (0..lines.parse().unwrap()).map(line).collect();
+    let name = format!("{lines}.out");
+    fs::write(&name, text + "size_bytes,latency_us\n8,1.5\n").unwrap();
     name
 }
 

@@ -1,9 +1,11 @@
 //! Cutting the lines of a table into cells.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use csv_core::ReadRecordResult;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::limits::LONGEST_LINE;
 use crate::{Error, Result};
@@ -23,6 +25,11 @@ pub const SEPARATORS: [Separator; 5] = [
     Separator::Spaces,
 ];
 
+thread_local! {
+    /// By delimiter. Building one takes as long as splitting a hundred lines.
+    static PARSERS: RefCell<FxHashMap<u8, csv_core::Reader>> = RefCell::default();
+}
+
 /// The cells of the latest record.
 pub struct Cells {
     pub separator: Separator,
@@ -30,13 +37,12 @@ pub struct Cells {
     spans: Vec<Range<usize>>,
     /// The lines so far of a record with a line break inside quotes.
     pending: String,
-    parser: Option<csv_core::Reader>,
 }
 
 impl Cells {
     pub fn new(separator: Separator) -> Cells {
         let (text, pending) = Default::default();
-        Cells { separator, text, spans: Vec::new(), pending, parser: None }
+        Cells { separator, text, spans: Vec::new(), pending }
     }
 
     /// The cells of one line on its own.
@@ -100,14 +106,15 @@ impl Cells {
     }
 
     fn unquote(&mut self, record: &str, byte: u8) -> bool {
-        let parser = self
-            .parser
-            .get_or_insert_with(|| csv_core::ReaderBuilder::new().delimiter(byte).build());
-        parser.reset();
         let record = format!("{record}\n");
         let (mut bytes, mut ends) = (vec![0; record.len()], vec![0; record.len()]);
-        let (result, _, length, count) =
-            parser.read_record(record.as_bytes(), &mut bytes, &mut ends);
+        let (result, _, length, count) = PARSERS.with_borrow_mut(|parsers| {
+            let parser = parsers
+                .entry(byte)
+                .or_insert_with(|| csv_core::ReaderBuilder::new().delimiter(byte).build());
+            parser.reset();
+            parser.read_record(record.as_bytes(), &mut bytes, &mut ends)
+        });
         self.text.push_str(&String::from_utf8_lossy(&bytes[..length]));
         let starts = [0].into_iter().chain(ends.iter().copied());
         let spans = starts.zip(&ends[..count]).map(|(start, &end)| start..end);

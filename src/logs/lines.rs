@@ -39,7 +39,8 @@ pub struct Line<'a> {
     pub raw: &'a str,
     /// Whether a line break follows. If none does, the file may have been cut here.
     pub ended: bool,
-    text: OnceCell<Cow<'a, str>>,
+    /// Without tags, and where its prefix ends.
+    text: OnceCell<(Cow<'a, str>, usize)>,
 }
 
 impl<'a> Line<'a> {
@@ -49,16 +50,21 @@ impl<'a> Line<'a> {
 
     /// The line as the benchmark printed it.
     pub fn text(&self) -> &str {
-        let text = self.text.get_or_init(|| {
+        let (text, start) = self.text.get_or_init(|| {
             let tagged = self.raw.contains(['<', '\x1b']);
             let text = if tagged { TAG.replace_all(self.raw, "") } else { self.raw.into() };
             // Text copied from a web page or a mail has no-break spaces.
-            if text.is_ascii() { text } else { text.replace(['\u{a0}', '\u{202f}'], " ").into() }
+            let text = if text.is_ascii() {
+                text
+            } else {
+                text.replace(['\u{a0}', '\u{202f}'], " ").into()
+            };
+            let prefix =
+                memchr::memchr3(b':', b'[', b'>', text.as_bytes()).and_then(|_| PREFIX.find(&text));
+            let start = prefix.map_or(0, |prefix| prefix.end());
+            (text, start)
         });
-        if !text.contains([':', '[', '>']) {
-            return text;
-        }
-        &text[PREFIX.find(text).map_or(0, |prefix| prefix.end())..]
+        &text[*start..]
     }
 
     pub fn is_prefixed(&self) -> bool {

@@ -36,13 +36,13 @@ fn position(column: &str) -> Option<usize> {
 }
 
 impl Header {
-    /// The names that `text` gives to the cells of `row`.
-    pub fn over(text: &str, row: &Cells) -> Option<Header> {
-        if row.separator != Separator::Spaces {
-            let names = Cells::of(text, row.separator);
-            let aligned = row.separator != Separator::Byte(b'\t') || !text.contains("\t\t");
-            return (aligned && names.count() > 1)
-                .then(|| Header(names.iter().map(Into::into).collect()));
+    /// The ways in which `text` may name the columns of rows with that separator, the likeliest first.
+    pub fn readings(text: &str, separator: Separator) -> Vec<Header> {
+        if separator != Separator::Spaces {
+            let names = Cells::of(text, separator);
+            let aligned = separator != Separator::Byte(b'\t') || !text.contains("\t\t");
+            let header = || Header(names.iter().map(Into::into).collect());
+            return Vec::from_iter((aligned && names.count() > 1).then(header));
         }
         let text = text.trim().trim_start_matches(['#', '%']).trim();
         let words = Cells::of(text, Separator::Spaces);
@@ -58,11 +58,20 @@ impl Header {
             with_units.collect(),
             words.iter().map(Into::into).collect(),
         ];
-        splits.into_iter().find(|names| names.len() == row.count()).map(Header)
+        splits.into_iter().unique_by(Vec::len).map(Header).collect()
+    }
+
+    /// Only between spaces does the number of cells tell which names go with which.
+    pub fn suits(&self, separator: Separator, cells: usize) -> bool {
+        separator != Separator::Spaces || self.0.len() == cells
     }
 
     /// Adds a second line, such as one of units.
-    pub fn append(&mut self, below: Header) {
+    pub fn append(&mut self, text: &str, separator: Separator) {
+        let mut readings = Header::readings(text, separator).into_iter();
+        let Some(below) = readings.find(|below| below.suits(separator, self.0.len())) else {
+            return;
+        };
         self.0
             .iter_mut()
             .zip(below.0)

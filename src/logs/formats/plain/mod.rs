@@ -4,6 +4,8 @@ mod header;
 mod rows;
 mod runs;
 
+use std::cell::OnceCell;
+
 use crate::Result;
 use crate::logs::Options;
 use crate::logs::cells::{Cells, SEPARATORS};
@@ -31,7 +33,12 @@ struct Candidate {
     text: String,
     prefixed: bool,
     units: Option<String>,
+    /// Under each separator. They are kept, since several lines below ask for them.
+    headers: [OnceCell<Headers>; SEPARATORS.len()],
 }
+
+/// Each way to read a line as a header, with its column of sizes.
+type Headers = Vec<(Header, Option<usize>)>;
 
 impl Plain<'_> {
     pub fn new(options: &Options) -> Plain<'_> {
@@ -39,25 +46,39 @@ impl Plain<'_> {
     }
 
     fn layout_under(&self, candidate: &Candidate, row: &Cells) -> Result<Option<Layout>> {
-        let Some(mut header) = Header::over(&candidate.text, row) else { return Ok(None) };
-        if let Some(below) = candidate.units.as_ref().and_then(|text| Header::over(text, row)) {
-            header.append(below);
-        }
-        let starts_row = |&column: &usize| numbers::starts_with_digit(row.get(column));
-        let Some(size) = header.size_column(self.options).filter(starts_row) else {
+        let separator = row.separator;
+        let complete = |mut header: Header| {
+            candidate.units.iter().for_each(|text| header.append(text, separator));
+            let size = header.size_column(self.options);
+            (header, size)
+        };
+        let known =
+            &candidate.headers[SEPARATORS.iter().take_while(|&&other| other != separator).count()];
+        let headers = known.get_or_init(|| {
+            Header::readings(&candidate.text, separator).into_iter().map(complete).collect()
+        });
+        let Some(&(ref header, Some(size))) =
+            headers.iter().find(|(header, _)| header.suits(separator, row.count()))
+        else {
             return Ok(None);
         };
+        if !numbers::starts_with_digit(row.get(size)) {
+            return Ok(None);
+        }
         header.layout(size, self.options).map_err(|error| error.at_line(candidate.line))
     }
 
     fn open(&self, line: &Line, row_start: &str) -> Opening {
+        let splits: [OnceCell<Vec<Cells>>; 2] = Default::default();
         let rows = |prefixed: bool| {
-            let split = move |separator| {
+            let split = |separator| {
                 Cells::of(&format!("{row_start}{}", line.as_row(prefixed, separator)), separator)
             };
-            SEPARATORS.into_iter().map(split).filter(rows::may_be_row)
+            splits[usize::from(prefixed)].get_or_init(|| {
+                SEPARATORS.into_iter().map(split).filter(rows::may_be_row).collect()
+            })
         };
-        let open = |row: Cells, layout, header: &Candidate| {
+        let open = |row: &Cells, layout, header: &Candidate| {
             let title = self.collective.as_ref().filter(|title| title.0 + REACH >= header.line);
             let above = rows::Above {
                 header: header.text.clone(),
@@ -69,18 +90,18 @@ impl Plain<'_> {
         };
         for candidate in self.candidates.iter().rev() {
             for row in rows(candidate.prefixed) {
-                if let Some(layout) = self.layout_under(candidate, &row)? {
+                if let Some(layout) = self.layout_under(candidate, row)? {
                     return open(row, layout, candidate);
                 }
             }
         }
         let Some(layout) = Layout::without_header(self.options) else { return Ok(None) };
-        let fits = |row: &Cells| {
+        let fits = |row: &&Cells| {
             numbers::size(row.get(layout.size), layout.size_unit).is_some()
                 && numbers::is_number(row.get(layout.value))
         };
         let no_header = Candidate { line: line.number, prefixed: true, ..Candidate::default() };
-        rows(true).find(fits).map_or(Ok(None), |row| open(row, layout, &no_header))
+        rows(true).iter().find(fits).map_or(Ok(None), |row| open(row, layout, &no_header))
     }
 
     /// The earlier lines of the record that this line ends, if it closes their quote.
@@ -114,13 +135,13 @@ impl Format for Plain<'_> {
             self.collective = Some((line.number, name.into()));
         }
         if let Some(above) = self.candidates.last_mut().filter(|_| is_units(&text)) {
-            above.units = Some(text);
+            (above.units, above.headers) = (Some(text), Default::default());
         } else if may_be_header(&text, self.options) && !is_report(&text) {
             self.candidates.push(Candidate {
                 line: line.number,
                 text,
                 prefixed: line.is_prefixed(),
-                units: None,
+                ..Candidate::default()
             });
         }
         Ok(None)

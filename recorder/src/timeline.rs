@@ -2,8 +2,8 @@
 
 use std::mem::take;
 
-/// Polls less than this many ns apart are one wait. A loop that only polls takes up to 150 ns a
-/// turn, through a Fortran binding.
+/// Polls less than this many ns apart are one wait. It leaves room for a slow clock, and for a
+/// Fortran binding that allocates.
 const TIGHT: u64 = 500;
 
 /// All times are in nanoseconds.

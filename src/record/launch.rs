@@ -75,8 +75,9 @@ pub fn nothing_recorded<'a>(command: impl IntoIterator<Item = &'a OsString>) -> 
         .in_file(program.display()),
         None => Error::new(
             "nothing was recorded, as no process that loaded the recorder called MPI_Init",
-            "check that the command runs an MPI program that is not statically linked, and that \
-             --out is a folder that all hosts share and may load libraries from",
+            "check that the command runs an MPI program that is not statically linked, that --out \
+             is a folder that all hosts share and may load libraries from, and that the launcher \
+             passes LD_PRELOAD on",
         ),
     }
 }

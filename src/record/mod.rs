@@ -1,5 +1,6 @@
 //! Running an MPI program with the recorder preloaded, and checking what it left.
 
+mod command_line;
 mod destination;
 #[path = "../../recorder/src/folder.rs"]
 mod folder;

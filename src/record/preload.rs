@@ -1,24 +1,18 @@
-//! Puts the recorder where every host can load it, and makes a command do so.
+//! Puts the recorder where every host can load it.
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempPath;
 
+use super::command_line::{PRELOAD, preloading};
 use crate::{Error, Result, files};
 
 /// Empty on a platform that the recorder does not support.
 const RECORDER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/recorder.so"));
-const PRELOAD: &str = "LD_PRELOAD";
-/// Open MPI gives other hosts only the variables that it is told to. Unlike `mca_base_env_list`, a
-/// file of options may be combined with the user's own `-x`.
-const OPEN_MPI_OPTION_FILES: &str = "OMPI_MCA_mca_base_envar_file_prefix";
-/// Hydra's options that take a variable's name and then its value.
-const HYDRA_OPTIONS: [&str; 4] = ["-env", "--env", "-genv", "--genv"];
 
 /// Its files are removed with it.
 pub struct Preload {
@@ -49,43 +43,17 @@ impl Preload {
         })
     }
 
-    /// The recorder comes last, as sanitizers must come first. It is also added where the
-    /// arguments set the variable, since that would hide the one that is inherited.
     pub fn command(&self, program: &OsStr, arguments: &[OsString]) -> Command {
-        let mut command = Command::new(program);
-        for (index, argument) in arguments.iter().enumerate() {
-            let sets_preload = argument.as_bytes().starts_with(format!("{PRELOAD}=").as_bytes())
-                || matches!(&arguments[..index], [.., option, name]
-                    if name == PRELOAD && HYDRA_OPTIONS.iter().any(|known| option == known));
-            let argument = argument.clone();
-            command.arg(if sets_preload {
-                appended(argument, ":", &self.library)
-            } else {
-                argument
-            });
-        }
-        let lists = [(PRELOAD, ":", &self.library), (OPEN_MPI_OPTION_FILES, ",", &self.options)];
-        for (name, separator, path) in lists {
-            command.env(name, appended(env::var_os(name).unwrap_or_default(), separator, path));
-        }
-        command
+        let [library, options] = [&self.library, &self.options].map(|path| path.to_string_lossy());
+        preloading(program, arguments, &library, &options)
     }
-}
-
-fn appended(mut list: OsString, separator: &str, path: &Path) -> OsString {
-    if !list.is_empty() {
-        list.push(separator);
-    }
-    list.push(path);
-    list
 }
 
 /// The loader splits its list at spaces and colons and expands `$`, and launchers pass it through
 /// shells and lists of their own. None of them has a way to quote.
 fn is_plain(path: &Path) -> bool {
-    let is_plain =
-        |byte: &u8| byte.is_ascii_alphanumeric() || b"/._-+@".contains(byte) || *byte > 127;
-    path.as_os_str().as_bytes().iter().all(is_plain)
+    let is_plain = |letter: char| letter.is_alphanumeric() || "/._-+@".contains(letter);
+    path.to_str().is_some_and(|path| path.chars().all(is_plain))
 }
 
 /// A plain name for the folder, in the one other place that hosts usually share.

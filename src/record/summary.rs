@@ -80,7 +80,7 @@ impl Summary {
             (
                 &self.missing,
                 "left no file",
-                "give an --out that all hosts share, and make the launcher pass LD_PRELOAD on",
+                "give an --out that all hosts share, and make the launcher pass LD_PRELOAD on, as with -x LD_PRELOAD",
             ),
             (
                 &self.incomplete,

@@ -96,7 +96,7 @@ fn a_rank_without_the_recorder_hangs_nobody_and_is_named() {
 }
 
 #[test]
-fn ranks_on_other_hosts_are_recorded_beside_the_users_own_exports() {
+fn each_rank_names_its_host() {
     if output_of("unshare --net tc qdisc add dev lo root tbf rate 1mbit burst 8k limit 8m")
         .is_none()
     {
@@ -104,12 +104,38 @@ fn ranks_on_other_hosts_are_recorded_beside_the_users_own_exports() {
     }
     let Some(job) = ring() else { return };
     let mut command = job.trace("--out trace --");
-    command
-        .arg(source("testbeds/shaped-hosts"))
-        .args("1gbit 1gbit -- -x HOME ./ring 10".split(' '));
+    command.arg(source("testbeds/shaped-hosts")).args("1gbit 1gbit -- ./ring 10".split(' '));
     assert_says(&outputs(&mut command, 0).1, "\n 2 2 22 176 0 ");
     let trace = trace::read(&job.path("trace"), 2);
     assert_eq!([&trace[0].host, &trace[1].host], ["node1", "node2"]);
+}
+
+#[test]
+fn the_recorder_travels_through_ssh_beside_the_users_own_exports() {
+    for job in Job::under_each_mpi() {
+        job.build("ring");
+        fs::copy(source("recorder/fixtures/fake-ssh"), job.path("ssh")).unwrap();
+        let ssh = job.path("ssh").display().to_string();
+        let (remote, ways): (_, &[_]) = match job.mpi {
+            Mpi::Open => (
+                format!("--host 127.0.0.2 --mca plm_rsh_agent {ssh} --mca oob_tcp_if_include lo"),
+                &["-x MINE=kept", "--mca mca_base_env_list MINE=kept", ""],
+            ),
+            Mpi::Mpich => (
+                format!("-hosts 127.0.0.2 -localhost 127.0.0.1 -launcher ssh -launcher-exec {ssh}"),
+                &["-genv MINE kept"],
+            ),
+        };
+        fs::create_dir(job.path(".openmpi")).unwrap();
+        for way in ways {
+            let settings = if way.is_empty() { "mca_base_env_list = MINE=kept" } else { "" };
+            fs::write(job.path(".openmpi/mca-params.conf"), settings).unwrap();
+            let mut command = job.record(1, &format!("{remote} {way} sh -c"));
+            command.arg("echo $MINE; exec ./ring 2").env("HOME", job.path(""));
+            assert_says(&outputs(&mut command, 0).0, "kept\n");
+            assert_eq!(trace::read(&job.path("trace"), 1)[0].total, [3, 24, 0]);
+        }
+    }
 }
 
 #[test]
@@ -119,11 +145,15 @@ fn the_users_own_profiler_still_runs_and_nothing_counts_twice() {
         job.compile(&job.tool("mpicc"), "fixtures/profiler.c", "-shared -fPIC -o profiler.so");
         let mut inherited = job.record(1, "./ring 2");
         inherited.env("LD_PRELOAD", "./profiler.so");
-        let option = match job.mpi {
-            Mpi::Open => "-x LD_PRELOAD=./profiler.so",
-            Mpi::Mpich => "-genv LD_PRELOAD ./profiler.so",
+        let options: &[_] = match job.mpi {
+            Mpi::Open => &[
+                "-x LD_PRELOAD=./profiler.so",
+                "--mca mca_base_env_list LD_PRELOAD=./profiler.so;HOME",
+            ],
+            Mpi::Mpich => &["-genv LD_PRELOAD ./profiler.so"],
         };
-        for mut command in [inherited, job.record(1, &format!("{option} ./ring 2"))] {
+        let given = options.iter().map(|option| job.record(1, &format!("{option} ./ring 2")));
+        for mut command in given.chain([inherited]) {
             assert_eq!(outputs(&mut command, 0).0.matches("profiled a send").count(), 3);
             assert_eq!(trace::read(&job.path("trace"), 1)[0].total, [3, 24, 0]);
         }

@@ -1,6 +1,7 @@
 //! Runs with and without the recorder, taken in turns.
 
 use std::env;
+use std::path::Path;
 use std::process::Command;
 
 use itertools::Itertools;
@@ -8,7 +9,7 @@ use tempfile::TempDir;
 use wormcal::row;
 use wormcal::table::{Table, rounded};
 
-use crate::{after, kernels, mpirun, operations, output, verified};
+use crate::{after, is_call, kernels, lines, mpirun, output, verified};
 
 /// Pairs of results, without the recorder and with it. Which goes first alternates.
 fn pairs(mut run: impl FnMut(bool) -> f64) -> Vec<[f64; 2]> {
@@ -33,8 +34,17 @@ fn quartiles(values: impl Iterator<Item = f64>) -> [f64; 3] {
 
 /// By the kernel's own rate, which it prints with more digits than its time.
 pub fn slowdown() -> Option<Table> {
-    let columns =
-        ["kernel", "ranks", "pairs", "time_s", "calls_per_rank", "slower_%", "q1_%", "q3_%"];
+    let columns = [
+        "kernel",
+        "ranks",
+        "pairs",
+        "time_s",
+        "calls_per_rank",
+        "own_%",
+        "slower_%",
+        "q1_%",
+        "q3_%",
+    ];
     let mut table = Table::new(&columns, []);
     for kernel in kernels()? {
         let (folder, ranks) = (TempDir::new().unwrap(), if kernel.needs_square { 4 } else { 2 });
@@ -46,10 +56,25 @@ pub fn slowdown() -> Option<Table> {
         });
         let [low, median, high] =
             quartiles(rates.iter().map(|[plain, recorded]| 100.0 * (plain / recorded - 1.0)));
-        let (time, calls) = (fits::median(seconds), operations(folder.path(), 0).len());
-        table.rows.push(row![kernel.name, ranks, rates.len(), time, calls, median, low, high]);
+        let (time, (calls, own)) = (fits::median(seconds), own_share(folder.path()));
+        table.rows.push(row![kernel.name, ranks, rates.len(), time, calls, own, median, low, high]);
     }
     Some(table)
+}
+
+/// Rank 0's calls, and the percentage of its run that is neither computing nor MPI. That is the
+/// recorder's own work, which the machine's changes of pace hardly affect.
+fn own_share(folder: &Path) -> (usize, f64) {
+    let lines = lines(folder, 0);
+    let ns = |word: &String| word.parse::<f64>().unwrap();
+    let calls = lines
+        .iter()
+        .filter(|line| is_call(line))
+        .map(|line| ns(&line[0]) + ns(&line[1]))
+        .collect_vec();
+    let [_, gap, elapsed] = &lines[lines.len() - 1][..] else { panic!("the trace has no end") };
+    let accounted = calls.iter().sum::<f64>() + ns(gap);
+    (calls.len(), rounded(100.0 * (1.0 - accounted / ns(elapsed)), 2))
 }
 
 /// One rank that sends to itself, so that no call waits for another rank.

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use wormcal::row;
 use wormcal::table::Table;
 
-use crate::{kernels, mpirun, operations, verified};
+use crate::{is_call, kernels, lines, mpirun, verified};
 
 /// The linear all-to-alls use persistent requests, which monitoring takes for the program's own.
 const SETTINGS: [(&str, &str); 6] = [
@@ -20,17 +20,18 @@ const SETTINGS: [(&str, &str); 6] = [
     ("coll_tuned_alltoallv_algorithm", "2"),
 ];
 
-#[derive(Default, PartialEq)]
+#[derive(Default)]
 struct Counts {
     /// Messages and bytes, by source and destination.
     pairs: BTreeMap<(usize, usize), [u64; 2]>,
-    /// What each rank offers the others in all-to-all collectives. In these kernels all ranks take part.
-    offered: BTreeMap<usize, u64>,
+    /// What ranks offer each other in all-to-all collectives, in which all of them take part here.
+    /// Open MPI also counts those that it runs itself to create a communicator.
+    offered: u64,
 }
 
 pub fn compare() -> Option<Table> {
     let columns =
-        ["kernel", "ranks", "counted_by", "messages", "bytes", "all_to_all_bytes", "equal"];
+        ["kernel", "ranks", "counted_by", "messages", "bytes", "pairs_equal", "all_to_all_bytes"];
     let mut table = Table::new(&columns, []);
     for kernel in kernels()? {
         let (folder, ranks) = (TempDir::new().unwrap(), if kernel.needs_square { 9 } else { 4 });
@@ -41,15 +42,14 @@ pub fn compare() -> Option<Table> {
         for (counter, counts) in ["wormcal", "Open MPI"].iter().zip(&both) {
             let [messages, bytes] =
                 [0, 1].map(|at| counts.pairs.values().map(|pair| pair[at]).sum::<u64>());
-            let offered: u64 = counts.offered.values().sum();
             table.rows.push(row![
                 kernel.name,
                 ranks,
                 counter,
                 messages,
                 bytes,
-                offered,
-                both[0] == both[1]
+                both[0].pairs == both[1].pairs,
+                counts.offered
             ]);
         }
     }
@@ -59,17 +59,17 @@ pub fn compare() -> Option<Table> {
 fn traced(folder: &Path, ranks: usize) -> Counts {
     let mut counts = Counts::default();
     for rank in 0..ranks {
-        let offered = counts.offered.entry(rank).or_default();
-        for words in operations(folder, rank) {
+        for line in lines(folder, rank).iter().filter(|line| is_call(line)) {
+            let words = &line[2..];
             let field = |index: usize| words[index].parse::<u64>().unwrap();
             match words[0].as_str() {
                 name if name.ends_with("send") => {
                     let pair = counts.pairs.entry((rank, field(1) as usize)).or_default();
                     *pair = [pair[0] + 1, pair[1] + field(2)];
                 }
-                "allreduce" | "alltoall" => *offered += field(2) * (ranks as u64 - 1),
+                "allreduce" | "alltoall" => counts.offered += field(2) * (ranks as u64 - 1),
                 "alltoallv" => {
-                    *offered +=
+                    counts.offered +=
                         (0..ranks).filter(|&to| to != rank).map(|to| field(2 + to)).sum::<u64>()
                 }
                 _ => {}
@@ -90,7 +90,7 @@ fn monitored(folder: &Path, ranks: usize) -> Counts {
                     counts.pairs.insert((rank, to.parse().unwrap()), pair);
                 }
                 ["A2A", _, bytes, ..] => {
-                    *counts.offered.entry(rank).or_default() += bytes.parse::<u64>().unwrap();
+                    counts.offered += bytes.parse::<u64>().unwrap();
                 }
                 _ => {}
             }

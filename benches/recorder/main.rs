@@ -90,9 +90,12 @@ fn verified(mpirun: &mut Command, kernel: &Kernel) -> String {
     report
 }
 
-/// The operations of a rank, each as its words.
-fn operations(folder: &Path, rank: usize) -> Vec<Vec<String>> {
+/// The lines of a rank's file, each as its words.
+fn lines(folder: &Path, rank: usize) -> Vec<Vec<String>> {
     let text = std::fs::read_to_string(folder.join(format!("rank-{rank}.trace"))).unwrap();
-    let calls = text.lines().filter(|line| line.starts_with(|first: char| first.is_ascii_digit()));
-    calls.map(|line| line.split_whitespace().skip(2).map(String::from).collect()).collect()
+    text.lines().map(|line| line.split_whitespace().map(String::from).collect()).collect()
+}
+
+fn is_call(words: &[String]) -> bool {
+    words[0].starts_with(|first: char| first.is_ascii_digit())
 }

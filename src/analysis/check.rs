@@ -13,6 +13,8 @@ const LIGHT: f64 = 0.2;
 const VERY_VARIABLE: f64 = 2.0;
 /// As a share of a message's time on the wire.
 const LONG_SCAN: f64 = 0.3;
+/// A run in which nothing varies has no interval, but its clock still rounds.
+const ROUNDING: f64 = 1e-4;
 const LEAST_PACKETS: f64 = 4e5;
 const MOST_PACKETS: f64 = 4e6;
 const MESSAGES_PER_FLOW: f64 = 500.0;
@@ -162,7 +164,7 @@ impl Finding {
         self.check.as_ref().filter(|check| match (self.estimate.delay, check.delay.mean_delay_us) {
             (Some(delay), Some(simulated)) => {
                 (delay.mean() - simulated).0.abs()
-                    > check.delay.half_width_us.map_or(0.0, |half| half.0)
+                    > check.delay.half_width_us.map_or(0.0, |half| half.0) + ROUNDING * simulated.0
             }
             (Some(_), None) => true,
             (None, _) => check.state == State::Steady,

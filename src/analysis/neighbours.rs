@@ -7,9 +7,13 @@ use super::fabric::Fabric;
 use super::moments::ratio;
 use super::symmetry::{TurnKind, totals};
 use super::turns::Turns;
+use crate::scenario::Load;
 
 /// A way that a smaller share of a turn's messages came by is not followed further back.
 const RARE: f64 = 0.05;
+const MOST_ROUTES: usize = 1 << 14;
+/// In switches. Routes that part meet again soon, or not at all.
+const MOST_BACK: u8 = 8;
 
 /// For each kind of turn: a rival, another turn of its own input, the rival's turn to that same
 /// output, and how many such squares there are.
@@ -48,11 +52,14 @@ pub fn excluded(fabric: &Fabric, cargoes: &[FlowCargo]) -> Vec<f64> {
     let steps = turns.all.len() + fabric.scenario.network.channels().len();
     // By step: the rate of an output's messages through it, and the share of one input's.
     let (mut all, mut own) = (vec![0.0; steps], vec![0.0; steps]);
-    let (mut visits, mut ends) = (Vec::new(), Vec::new());
+    let (routes, mut visits, mut ends) = (Routes::new(fabric), Vec::new(), Vec::new());
     for channel in &kinds.channels {
         for turn in turns.entering(channel.example).filter(|&turn| kinds.of_turn[turn].is_some()) {
             let start = visits.len();
-            trace(turns, turn, (1.0, 1.0), &mut visits);
+            match &routes {
+                Some(routes) => routes.trace(turns, turn, &mut visits),
+                None => trace(turns, turn, (1.0, 1.0), &mut visits),
+            }
             visits[start..].iter().for_each(|v| all[v.step] += turns.all[turn].mass.rate * v.share);
             ends.push((turn, start..visits.len()));
         }
@@ -81,9 +88,65 @@ struct Visit {
     back: f64,
 }
 
+impl Visit {
+    /// To a turn at a switch and to its input.
+    fn both(turns: &Turns, turn: usize, share: f64, back: f64) -> impl Iterator<Item = Visit> {
+        let steps = turns.all[turn].input.map(|input| [turn, turns.all.len() + input.index()]);
+        steps.into_iter().flatten().map(move |step| Visit { step, share, back })
+    }
+}
+
+/// The routes themselves, where they are few. Where a message came from then depends on where it goes.
+struct Routes {
+    /// Their turns, and their rates.
+    all: Vec<(Vec<usize>, f64)>,
+    /// By turn: its routes, and its place in each.
+    through: Vec<Vec<(usize, usize)>>,
+}
+
+impl Routes {
+    fn new(Fabric { scenario, turns, .. }: &Fabric) -> Option<Routes> {
+        let workload = &scenario.workload;
+        let listed: usize = workload.flows.iter().map(|flow| flow.to.targets.len()).sum();
+        if listed > MOST_ROUTES || workload.flows.iter().any(|flow| flow.to.spread > 0.0) {
+            return None;
+        }
+        let mut routes = Routes { all: Vec::new(), through: vec![Vec::new(); turns.all.len()] };
+        for (index, flow) in workload.flows.iter().enumerate() {
+            let rate = scenario.interval(index, Load(1.0)).map_or(1.0, |time| time.0.recip());
+            for &(to, share) in &flow.to.targets {
+                let [from, to] = [flow.from, to].map(|rank| workload.host(rank));
+                let ways = [(from, to)].into_iter().chain(flow.window.map(|_| (to, from)));
+                for (from, to) in ways.filter(|_| from != to) {
+                    routes.add(turns.route(&scenario.network, from, to).collect(), rate * share);
+                }
+            }
+        }
+        Some(routes)
+    }
+
+    fn add(&mut self, route: Vec<usize>, rate: f64) {
+        for (place, &turn) in route.iter().enumerate() {
+            self.through[turn].push((self.all.len(), place));
+        }
+        self.all.push((route, rate));
+    }
+
+    fn trace(&self, turns: &Turns, turn: usize, visits: &mut Vec<Visit>) {
+        let total: f64 = self.through[turn].iter().map(|&(route, _)| self.all[route].1).sum();
+        for &(route, place) in &self.through[turn] {
+            let (route, rate) = &self.all[route];
+            for (back, &earlier) in (1..=MOST_BACK).zip(route[..=place].iter().rev()) {
+                visits.extend(Visit::both(turns, earlier, ratio(*rate, total), back.into()));
+            }
+        }
+    }
+}
+
+/// Goes back from turn to turn, as if each choice were independent of the later ones.
 fn trace(turns: &Turns, turn: usize, (share, back): (f64, f64), visits: &mut Vec<Visit>) {
     let Some(input) = turns.all[turn].input else { return };
-    visits.extend([turn, turns.all.len() + input.index()].map(|step| Visit { step, share, back }));
+    visits.extend(Visit::both(turns, turn, share, back));
     for earlier in turns.entering(input) {
         let rate = turns.all[earlier].next.iter().find(|next| next.0 == turn).map_or(0.0, |n| n.1);
         let share = share * rate / turns.all[turn].mass.rate;

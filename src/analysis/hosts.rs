@@ -111,6 +111,9 @@ impl<'a> Source<'a> {
             return Waiting { queue: Moments::default(), mean: on_way, scale: 1.0, tail: 1.0 };
         }
         let square = 2.0 * poisson * poisson + self.work.cube / (3.0 * (1.0 - load));
+        let cube =
+            1.5 * square * self.work.square + poisson * self.work.cube + self.work.fourth() / 4.0;
+        let cube = cube / (1.0 - load);
         // Until it starts, a message waits for whole messages, so their true sizes count.
         let sizes = ratio(self.true_feed.square, self.feed.square);
         let tail = ratio(self.true_feed.cube, self.feed.cube * sizes * sizes);
@@ -127,7 +130,7 @@ impl<'a> Source<'a> {
         let own = longer * ratio(load, self.feed.mean) * load / (1.0 - load);
         let (apart, shared) = (self.apart(queueing), (before + own + bunching).max(0.0));
         Waiting {
-            queue: Moments::with_exponential_tail(poisson, square),
+            queue: Moments { mean: poisson, square, cube },
             mean: stretch + in_order + apart * (shared - in_order),
             scale: (sizes + ratio(bunching, usual) + apart * load * (1.0 - sizes)).max(0.0),
             tail,

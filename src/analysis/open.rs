@@ -273,9 +273,12 @@ impl Solution<'_> {
                 let clear = passage.clear * (1.0 - source.work.mean) * idle;
                 let mut moments = waiting.queue.then(contended);
                 // A queue at the source grows while the way is contended, so the two waits go together.
-                moments.square +=
+                let together =
                     2.0 * waiting.queue.mean * contended.residual() * (1.0 - passage.clear);
-                moments.square *= 1.0 + clear * (waiting.tail - 1.0);
+                let wider =
+                    (1.0 + ratio(together, moments.square)) * (1.0 + clear * (waiting.tail - 1.0));
+                moments.square *= wider;
+                moments.cube *= wider * wider;
                 let often = ratio(waiting.mean, moments.mean * waiting.scale);
                 let moments = (moments.stretched(waiting.scale) * often)
                     .possible()

@@ -10,7 +10,7 @@ use super::moments::Moments;
 use crate::model::Micros;
 
 /// A wait is tabulated at so many points, up to where it has all but ended.
-const POINTS: usize = 96;
+const POINTS: usize = 64;
 
 #[derive(Clone, PartialEq)]
 pub enum Wait {
@@ -38,7 +38,8 @@ struct Curve {
 }
 
 impl Curve {
-    fn of(wait: &Wait) -> Curve {
+    /// A fit to the third moment suits the far tail, and one to the chance of no wait the rest.
+    fn of(wait: &Wait, is_for_tail: bool) -> Curve {
         match *wait {
             Wait::Table { step, ref survival } => Curve {
                 end: step * survival.len() as f64,
@@ -51,7 +52,12 @@ impl Curve {
             Wait::Fitted { moments, clear } => {
                 // A wait that is not 0 varies at least as a uniform one does.
                 let least = 1.0 / (0.75 * (1.0 + moments.variability())).max(1.0);
-                let chance = (1.0 - clear).clamp(least, 1.0);
+                // This is (1 + 2v) / (1 + v) for a gamma distribution of variability v.
+                let skew = (moments.mean * moments.cube / moments.square.powi(2)).clamp(1.01, 1.9);
+                let chance = match is_for_tail {
+                    true => ((2.0 - skew) * (1.0 + moments.variability())).recip().min(1.0),
+                    false => (1.0 - clear).clamp(least, 1.0),
+                };
                 let mean = moments.mean / chance;
                 let variability = ((1.0 + moments.variability()) * chance - 1.0).clamp(0.01, 100.0);
                 let end = mean * (6.0 + 10.0 * variability);
@@ -86,27 +92,30 @@ impl Curve {
 
 /// The median, and the 90th and 99th percentiles.
 pub fn percentiles(parts: &[Part]) -> [Micros; 3] {
-    let curves: Vec<_> = parts.iter().map(|part| Curve::of(&part.wait)).collect();
+    let [body, tail] = [false, true].map(|is_for_tail| {
+        parts.iter().map(|part| Curve::of(&part.wait, is_for_tail)).collect_vec()
+    });
     let total: f64 = parts.iter().map(|part| part.weight).sum();
-    let exceeds = |time: f64| {
+    let exceeds = |curves: &[Curve], time: f64| {
         let of_part = |(part, curve): (&Part, &Curve)| {
             let sizes = part.cargo.unhindered.iter();
             let chances =
                 sizes.map(|(own, chance)| chance * curve.exceeds(time - own - part.shift));
             part.weight * chances.sum::<f64>()
         };
-        parts.iter().zip(&curves).map(of_part).sum::<f64>() / total
+        parts.iter().zip(curves).map(of_part).sum::<f64>() / total
     };
     let start =
         parts.iter().map(|part| part.cargo.mean_unhindered() + part.shift).fold(1e-6, f64::max);
-    [0.5, 0.1, 0.01].map(|chance| {
-        let (mut low, mut high) = (0.0, start);
-        while exceeds(high) > chance {
+    let mut low = 0.0f64;
+    [(0.5, &body), (0.1, &body), (0.01, &tail)].map(|(chance, curves)| {
+        let mut high = start.max(low);
+        while exceeds(curves, high) > chance {
             (low, high) = (high, 2.0 * high);
         }
         while high - low > 1e-3 * high.max(1e-6) {
             let middle = (low + high) / 2.0;
-            *(if exceeds(middle) > chance { &mut low } else { &mut high }) = middle;
+            *(if exceeds(curves, middle) > chance { &mut low } else { &mut high }) = middle;
         }
         Micros(high)
     })

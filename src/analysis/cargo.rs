@@ -55,15 +55,6 @@ struct Packets {
     receive_dma: f64,
 }
 
-/// The DMA times of the packets before and after a message's own, with their probabilities. An
-/// interface holds two packets, so its link and its DMA work on neighbours, and the slower counts.
-struct Neighbours {
-    /// The first packet of the sender's next message.
-    sending: Vec<(f64, f64)>,
-    /// Any packet, since senders take turns.
-    receiving: Vec<(f64, f64)>,
-}
-
 fn cut(machine: &Machine, size: Bytes) -> [Packets; 2] {
     let (costs, (full, rest)) = (machine.costs(size), machine.packets.split(size));
     let first = machine.packets.mtu.filter(|_| full > 0).unwrap_or(rest);
@@ -86,21 +77,16 @@ impl Cargo {
     pub fn new(machine: &Machine, sizes: &Sizes) -> Cargo {
         let atoms = sizes.law.tail_atoms().into_iter().map(|(at, chance)| (sizes.at(at), chance));
         let atoms = atoms.map(|(size, chance)| (size, cut(machine, size), chance)).collect_vec();
-        let neighbours = Neighbours {
-            sending: distribution(atoms.iter().map(|(_, cut, chance)| (cut[0].send_dma, *chance))),
-            receiving: distribution(atoms.iter().flat_map(|(_, cut, chance)| {
-                cut.map(|packets| (packets.receive_dma, packets.count * chance))
-            })),
-        };
+        // An interface holds two packets, so its link and its DMA work on neighbours, and the slower
+        // counts. At a sender the first packet of any message may come next, and at a receiver any packet.
+        let sending = distribution(atoms.iter().map(|(_, cut, chance)| (cut[0].send_dma, *chance)));
+        let receiving = distribution(atoms.iter().flat_map(|(_, cut, chance)| {
+            cut.map(|packets| (packets.receive_dma, packets.count * chance))
+        }));
         let mut cargo = Cargo { is_in_step: true, ..Cargo::default() };
         for (size, cut, chance) in atoms {
-            cargo.add(machine, size, cut, &neighbours.receiving, chance);
-            cargo.add_feed(
-                cut,
-                machine.costs(size)[Stage::Gap].at(size).0,
-                &neighbours.sending,
-                chance,
-            );
+            cargo.add(machine, size, cut, &receiving, chance);
+            cargo.add_feed(cut, machine.costs(size)[Stage::Gap].at(size).0, &sending, chance);
         }
         cargo.idle_within = ratio(cargo.idle_within, cargo.packets - 1.0);
         cargo.idle_links = distribution(cargo.idle_links.into_iter());

@@ -13,6 +13,7 @@ use crate::scenario::{Flow, Scenario};
 pub struct Mass {
     pub rate: f64,
     pub packets: f64,
+    /// The wire times of its packets, each taken alone.
     pub wire: Moments,
     /// The wire time on a link of the calibrated speed.
     pub bytes_time: f64,
@@ -23,14 +24,13 @@ pub struct Mass {
 }
 
 impl Mass {
-    /// One message as so many requests. Messages that take turns by packet slow each other as they
-    /// would in order of arrival if each had a geometric number of packets, whatever their true sizes.
+    /// One message as so many requests.
     pub fn of(cargo: &Cargo, requests: f64) -> Mass {
         let later = cargo.later * ratio(cargo.packets / requests - 1.0, cargo.packets - 1.0);
         Mass {
             rate: requests,
             packets: cargo.packets,
-            wire: cargo.packet_wires.as_train(later),
+            wire: cargo.packet_wires,
             later: later * requests,
             bytes_time: cargo.wire.mean,
             lag: (cargo.drain.mean - cargo.wire.mean).max(0.0),
@@ -42,14 +42,15 @@ impl Mass {
         Mass::of(cargo, cargo.packets)
     }
 
-    /// The wire time of one request.
+    /// The wire time of one request. Messages that take turns by packet slow each other as they would
+    /// in order of arrival if each had a geometric number of packets, whatever their true sizes.
     pub fn transfer(&self) -> Moments {
-        self.wire * ratio(1.0, self.rate)
+        (self.wire * ratio(1.0, self.rate)).as_train(self.later())
     }
 
     /// The wire time of one request's packets after the first.
     pub fn later(&self) -> f64 {
-        self.transfer().mean * ratio(self.later, self.bytes_time)
+        ratio(self.wire.mean, self.rate) * ratio(self.later, self.bytes_time)
     }
 
     /// The time for which one request keeps the next from a receiver.

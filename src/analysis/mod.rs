@@ -11,12 +11,14 @@ mod closed;
 mod demand;
 mod estimate;
 mod fabric;
-mod hosts;
+
 mod moments;
 mod neighbours;
 mod open;
+mod processor;
 mod saturation;
 mod scans;
+mod source;
 mod spectrum;
 mod symmetry;
 mod tail;

@@ -91,6 +91,14 @@ impl Moments {
         if slack > 0.0 { self * (-ratio(slack, self.residual())).exp() } else { self }
     }
 
+    /// Takács's moments of the wait in a stable queue, where `self` is a service time times its rate.
+    pub fn queue_moments(self) -> Moments {
+        let (mean, idle) = (self.queue_wait(), 1.0 - self.mean);
+        let square = (mean * self.square + self.cube / 3.0) / idle;
+        let cube = (1.5 * square * self.square + mean * self.cube + self.fourth() / 4.0) / idle;
+        Moments { mean, square, cube }
+    }
+
     /// Pollaczek and Khinchine's mean wait, where `self` is a service time times its rate. It
     /// stays finite under overload, so that an iteration may pass through it.
     pub fn queue_wait(self) -> f64 {

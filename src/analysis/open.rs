@@ -10,8 +10,9 @@ use super::cargo::FlowCargo;
 use super::demand::{Demand, Mass};
 use super::estimate::{Delay, Estimate, FlowEstimate, Place};
 use super::fabric::{Contention, Fabric, Passage};
-use super::hosts::{self, Processor, Source};
-use super::moments::{Moments, ratio};
+use super::moments::Moments;
+use super::processor::{Processor, processors};
+use super::source::{Source, sources};
 use super::tail::{Part, Wait};
 use super::veselov::Veselov;
 use crate::model::Micros;
@@ -69,7 +70,7 @@ impl<'a> Open<'a> {
         busy: impl Fn(HostId) -> f64,
     ) -> Result<Open<'a>> {
         let (workload, rates) = (&scenario.workload, rates(scenario, load));
-        let sources = hosts::sources(scenario, &rates, cargoes);
+        let sources = sources(scenario, &rates, cargoes);
         let (mut demand, mut interleaves) = (Demand::new(scenario), false);
         for ((flow, cargo), rate) in workload.flows.iter().zip(cargoes).zip(rates) {
             let host = workload.host(flow.from);
@@ -114,7 +115,7 @@ impl<'a> Open<'a> {
             None => Veselov::solve(fabric, cargoes, scale, 0.0).contention,
         };
         let rates = rates(fabric.scenario, load);
-        let mut sources = hosts::sources(fabric.scenario, &rates, cargoes);
+        let mut sources = sources(fabric.scenario, &rates, cargoes);
         for (host, source) in (0..).map(HostId).zip(&mut sources) {
             if let Some(entry) = fabric.entry(host).map(|entry| &fabric.kinds.turns[entry]) {
                 source.meet(entry.mass * scale, contention.holding[entry.output]);
@@ -122,7 +123,7 @@ impl<'a> Open<'a> {
         }
         Solution {
             sources,
-            processors: hosts::processors(&fabric.scenario.workload, &rates, cargoes),
+            processors: processors(&fabric.scenario.workload, &rates, cargoes),
             fabric,
             cargoes,
             rates,
@@ -223,21 +224,8 @@ impl Solution<'_> {
         let FlowCargo { remote, local, local_share } = self.cargoes[index].clone();
         let (source, processor) =
             (&self.sources[workload.host(from).index()], &self.processors[from.index()]);
-        let requests = source.requests.max(1.0);
-        let passage = Passage {
-            wait: passage.wait.repeated(requests),
-            scanning: passage.scanning * requests,
-            clear: passage.clear.powf(requests.sqrt()),
-            ..passage
-        };
-        let stretch = passage.claim * remote.packets;
-        let on_way = passage.wait.mean - passage.scanning;
-        let waiting = source.waiting(
-            &remote,
-            workload.queueing,
-            on_way,
-            (stretch - passage.scanning).max(0.0),
-        );
+        let passage = source.whole(passage);
+        let waiting = source.waiting(&remote, workload.queueing, passage);
         let waits = match &solved {
             Some((queued, _)) => queued + passage.wait.mean,
             None => waiting.mean + passage.scanning,
@@ -254,7 +242,7 @@ impl Solution<'_> {
         // A header that follows another waits longer than one that comes at a random time. The
         // method charges that to the source's queue, and the simulator to the set-up.
         let claim = passage.claim.min(waits);
-        let later = stretch.min(waits) - claim;
+        let later = (passage.claim * remote.packets).min(waits) - claim;
         let far = Delay {
             source_queue: Micros(sending + waits - claim - later),
             setup: Micros(hops + claim),
@@ -269,22 +257,11 @@ impl Solution<'_> {
         let (shift, wait) = match solved {
             Some((_, wait)) => (sending + receiving, wait),
             None => {
-                let contended = passage.wait.minus(Moments::fixed(passage.scanning)).possible();
-                let clear = passage.clear * (1.0 - source.work.mean) * idle;
-                let mut moments = waiting.queue.then(contended);
-                // A queue at the source grows while the way is contended, so the two waits go together.
-                let together =
-                    2.0 * waiting.queue.mean * contended.residual() * (1.0 - passage.clear);
-                let wider =
-                    (1.0 + ratio(together, moments.square)) * (1.0 + clear * (waiting.tail - 1.0));
-                moments.square *= wider;
-                moments.cube *= wider * wider;
-                let often = ratio(waiting.mean, moments.mean * waiting.scale);
-                let moments = (moments.stretched(waiting.scale) * often)
-                    .possible()
-                    .then(in_processors(sending));
-                let clear = clear.powf(often);
-                (passage.scanning, Wait::Fitted { moments, clear })
+                let (moments, clear) = waiting.spread(passage, (1.0 - source.work.mean) * idle);
+                (
+                    passage.scanning,
+                    Wait::Fitted { moments: moments.then(in_processors(sending)), clear },
+                )
             }
         };
         let at_home = Wait::Fitted { moments: in_processors(near.source_queue.0), clear: idle };

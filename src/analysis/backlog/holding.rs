@@ -45,7 +45,9 @@ impl Solver<'_> {
     /// A buffer at the channel's end stores the front of the queue that blocking causes, and the
     /// channel is held only by the rest. Returns the wait that moves into the buffer.
     pub(super) fn absorb(&mut self, channel: &ChannelKind) -> f64 {
-        let (free, blocked) = (channel.mass.wire * self.scale, self.work(channel));
+        let free =
+            channel.inputs.iter().map(|&(t, count)| self.kind(t).transfer * (count * self.rate(t)));
+        let (free, blocked) = (free.sum::<Moments>(), self.work(channel));
         if channel.outputs.is_empty() || blocked.mean >= 1.0 {
             return 0.0;
         }

@@ -142,7 +142,7 @@ fn verify_passes_poisson_flows_and_fails_a_rhythm_that_the_analysis_misses() {
     let table = stdout(&mut wormcal(&format!("{flags} --out {}", folder.path().display())));
     assert_eq!(table.lines().count(), 3);
     assert!(folder.path().join("delay.png").exists());
-    wormcal("verify ideal --topology fattree:2x2x4x2x2 --traffic complement --load 0.2")
+    wormcal("verify ideal --topology fattree:2x2x4x2x2 --traffic complement --load 0.28")
         .assert()
         .code(1);
 }

@@ -3,7 +3,7 @@
 use super::cargo::Cargo;
 use super::{Analysis, Delay, Estimate, Method, Saturation};
 use crate::model::{Arbitration, Micros};
-use crate::scenario::{Flow, Law, Load, Pace, Scenario};
+use crate::scenario::{Flow, Law, Load, Pace, Queueing, Scenario};
 use crate::sim::{Report, State, saturation_load};
 
 /// Shares of the saturation load. Past the last, no error seen is large enough to matter.
@@ -11,6 +11,7 @@ const NEAR_SATURATION: std::ops::Range<f64> = 0.7..3.0;
 const LIGHT: f64 = 0.2;
 /// The squared coefficient of variation of sizes.
 const VERY_VARIABLE: f64 = 2.0;
+const EVEN: f64 = 0.5;
 /// As a share of a message's time on the wire.
 const LONG_SCAN: f64 = 0.3;
 /// A run in which nothing varies has no interval, but its clock still rounds.
@@ -28,7 +29,7 @@ pub enum Doubt {
     NearSaturation,
     #[strum(to_string = "sizes vary greatly")]
     VariableSizes,
-    #[strum(to_string = "fixed sizes on fixed routes can fall into a rhythm")]
+    #[strum(to_string = "even sizes on fixed routes can fall into a rhythm")]
     PhaseLocking,
     #[strum(to_string = "spacings are not exponential")]
     Spacing,
@@ -87,7 +88,9 @@ impl Analysis<'_> {
             workload.flows.iter().map(|flow| flow.size.mean_bytes).reduce(of)
         };
         let is_mixed = mean_size(f64::max) > mean_size(f64::min).map(|least| least * VERY_VARIABLE);
-        let is_rigid = |flow: &Flow| flow.size.law.variance() < 0.1 && flow.to.spread == 0.0;
+        let is_rigid = |flow: &Flow| flow.size.law.variance() < EVEN && flow.to.spread == 0.0;
+        let has_stages =
+            network.graph().switch_count() > 1 || workload.queueing == Queueing::PerConnection;
         let is_slow = |c: &Cargo| {
             [c.feed, c.drain, c.send.then(c.receive)]
                 .iter()
@@ -105,10 +108,7 @@ impl Analysis<'_> {
                 Doubt::VariableSizes,
                 is_mixed || any(|flow| flow.size.law.variance() > VERY_VARIABLE),
             ),
-            (
-                Doubt::PhaseLocking,
-                network.graph().switch_count() > 1 && workload.flows.iter().all(is_rigid),
-            ),
+            (Doubt::PhaseLocking, has_stages && workload.flows.iter().all(is_rigid)),
             (Doubt::Trains, cargoes().any(|cargo| cargo.packets > 1.05)),
             (Doubt::Buffers, cargoes().any(|cargo| cargo.slack > 0.0)),
             (Doubt::Priority, machine.switch.arbitration == Arbitration::FixedPriority),

@@ -257,12 +257,13 @@ fn job_output(lines: &str) -> String {
 
 /// A whole calibration of a simulated Myrinet.
 fn run_folder(topology: &str) -> String {
-    if !Path::new(topology).exists() {
-        run(&format!(
-            "calibrate --simulated myrinet-2000 --noise 0.05 --seed 1 --topology {topology} --out {topology}"
-        ));
+    // Under the topology's own name, it would be taken for a fabric's file.
+    let folder = format!("run-{topology}");
+    if !Path::new(&folder).exists() {
+        let flags = "--simulated myrinet-2000 --noise 0.05 --seed 1";
+        run(&format!("calibrate {flags} --topology {topology} --out {folder}"));
     }
-    topology.into()
+    folder
 }
 
 /// That many regimes of random costs, between 0 and 4 MiB.

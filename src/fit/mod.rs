@@ -84,6 +84,7 @@ pub fn fit(series: &[Series], pins: &Pins) -> Result<Fit> {
     warnings.extend(data.iter().flat_map(screening::warnings));
 
     let (switch, classes) = switch::fit_classes(&data, survey.as_ref(), pins);
+    screening::check_costs(&switch, &classes)?;
     let calibration =
         Calibration { version: VERSION, warnings, run: Default::default(), switch, classes };
     Ok(Fit { calibration, data, survey })

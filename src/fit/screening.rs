@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::ClassData;
+use crate::calibration::{Class, Cost, Switch};
 use crate::observations::{Kind, Observation};
 use crate::{Bytes, Error, Result};
 
@@ -13,6 +14,7 @@ const MOST_POINTS: usize = 100_000;
 const FASTEST_BYTES_PER_US: f64 = 1e7;
 const SHORTEST_US: f64 = 1e-3;
 const LONGEST_SMALL_US: f64 = 1e8;
+const CHECK_UNITS: &str = "check the units and which column is the time";
 
 pub fn check(class: &ClassData) -> Result<()> {
     let points = class.seen.len() + class.unseen.len();
@@ -41,7 +43,7 @@ pub fn check(class: &ClassData) -> Result<()> {
     if class.is_live {
         return Ok(());
     }
-    let check_units = "check the units and which column is the time";
+
     let typical =
         |part: &[&Observation]| fits::median(part.iter().map(|seen| seen.time.0)).unwrap_or(0.0);
     let third = curve.len().div_ceil(3);
@@ -49,7 +51,7 @@ pub fn check(class: &ClassData) -> Result<()> {
     if large < small / 2.0 {
         return Err(Error::new(
             "the time falls as messages grow, so this looks like a bandwidth",
-            check_units,
+            CHECK_UNITS,
         ));
     }
     let impossible = |seen: &&&Observation| {
@@ -62,10 +64,23 @@ pub fn check(class: &ClassData) -> Result<()> {
     {
         Some(seen) => Err(Error::new(
             format!("{} in {} us cannot be right", seen.size(), seen.time.0),
-            check_units,
+            CHECK_UNITS,
         )),
         None => Ok(()),
     }
+}
+
+/// Absurd timings can give costs that no calibration file may hold.
+pub fn check_costs(switch: &Switch, classes: &[Class]) -> Result<()> {
+    let regimes = classes.iter().flat_map(|class| &class.regimes);
+    let costs = regimes
+        .flat_map(|regime| regime.costs.values().chain(regime.measured.values()))
+        .chain(classes.iter().flat_map(|class| class.costs.values()))
+        .chain([&switch.hop_us, &switch.scan_step_us]);
+    let mut numbers = costs.flat_map(|cost| [cost.value, cost.low, cost.high]).flatten();
+    numbers.try_for_each(|cost| Cost::try_from(cost.0).map(drop)).map_err(|problem| {
+        Error::new(format!("the timings cannot be right: {problem}"), CHECK_UNITS)
+    })
 }
 
 pub fn warnings(class: &ClassData) -> Vec<String> {

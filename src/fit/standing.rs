@@ -53,8 +53,10 @@ pub fn parameter(estimate: Estimate, unit: Micros, narrow: f64) -> Parameter<Cos
     let digits = (3.0 + (high / (high - low)).log10().clamp(0.0, 5.0)) as usize;
     let cost = |value: f64, digits: usize| Cost(rounded(value / unit.0, digits.max(3)));
     let value = cost(value, digits.max(5));
-    Parameter::new(value, standing)
-        .within(Cost(cost(low, digits).0.min(value.0)), Cost(cost(high, digits).0.max(value.0)))
+    // A line through two neighbouring sizes may have no upper bound that a file could hold.
+    let high = Cost::try_from(cost(high, digits).0.max(value.0)).ok();
+    let low = Some(Cost(cost(low, digits).0.min(value.0)));
+    Parameter { low, high, ..Parameter::new(value, standing) }
 }
 
 /// The same values with the costs of two stages exchanged, in every way. Timing often cannot tell

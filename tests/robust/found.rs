@@ -42,3 +42,12 @@ fn a_value_that_is_never_drawn_does_not_make_the_mean() {
 fn a_series_whose_name_looks_like_a_comment_reads_back() {
     assert_accepted("logs", "pattern,size_bytes,time_us,series\npingpong,8,1,# first\n", true);
 }
+
+#[test]
+fn costs_that_no_calibration_may_hold_are_not_written() {
+    assert_accepted(
+        "fit",
+        "size_bytes,latency_us\n1,1\n2,1\n4,1\n8,1\n16,4e9\n32,4e9\n64,4e9\n",
+        false,
+    );
+}

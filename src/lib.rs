@@ -16,12 +16,14 @@ pub mod model;
 pub mod network;
 pub mod observations;
 mod record;
+pub mod replay;
 pub mod report;
 pub mod run_folder;
 pub mod scenario;
 pub mod sim;
 pub mod simulated;
 pub mod table;
+pub mod trace;
 pub mod verify;
 
 pub use bench_mpi::{Bytes, Rank, Time};

@@ -52,7 +52,13 @@ pub enum Check {
     Never,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(mut args: Args) -> Result<ExitCode> {
+    args.load = args.load.resolved()?;
+    if !args.load.trace.is_empty() {
+        let output = super::replay::Output { format: args.format.format, view: &args.view, out: &args.out };
+        return super::replay::analyze(&args.calibration, args.load, args.check, output);
+    }
+    args.view.check_without_trace()?;
     let calibration = Calibration::load(&args.calibration.source)?;
     let mut study = args.load.study(&calibration, args.calibration.class.as_deref())?;
     args.out.claim()?;

@@ -6,12 +6,14 @@ use bench_mpi::launcher::{self, Launch};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::common::{CalibrationArg, FormatArg, print};
+use super::replay::{self, Output};
 use super::simulate_plots::{delay_against_load, topology};
 use super::simulate_tables::{self, Results, Tables, View};
 use crate::calibration::Calibration;
 use crate::report::Plot;
 use crate::scenario::{LoadArgs, Study};
 use crate::sim::{Report, State, Sweep};
+use crate::table::Table;
 use crate::{Error, Result, files};
 
 /// Simulate a whole network under load, and find its bottleneck
@@ -19,7 +21,8 @@ use crate::{Error, Result, files};
 #[command(after_help = "Examples:
   wormcal simulate myrinet-2000 --topology fattree:8x8x4 --traffic hotspot:0.05 --load 0.1
   wormcal simulate ideal --topology mesh:8x8 --size exp:1000 --load 0.02:0.18:0.02 --out mesh
-  wormcal simulate ideal --scenario examples/scenario.toml --format json")]
+  wormcal simulate ideal --scenario examples/scenario.toml --format json
+  wormcal simulate myrinet-2000 --topology fattree:4x4x1 --trace examples/halo.goal")]
 pub struct Args {
     #[command(flatten)]
     calibration: CalibrationArg,
@@ -47,9 +50,13 @@ pub struct OutArg {
 }
 
 const FEW_PER_FLOW: u64 = 20;
-const TABLES: [&str; 3] = ["summary.csv", "flows.csv", "channels.csv"];
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(mut args: Args) -> Result<ExitCode> {
+    args.load = args.load.resolved()?;
+    if !args.load.trace.is_empty() {
+        let output = Output { format: args.format.format, view: &args.view, out: &args.out };
+        return replay::simulate(&args.calibration, args.load, output);
+    }
     let study = prepare(&args);
     let reports = match launcher::detect().filter(|launch| launch.processes != Some(1)) {
         Some(launch) => over_ranks(&study, launch)?,
@@ -72,6 +79,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 fn prepare(args: &Args) -> Result<Study> {
     let calibration = Calibration::load(&args.calibration.source)?;
     let study = args.load.clone().study(&calibration, args.calibration.class.as_deref())?;
+    args.view.check_without_trace()?;
     args.out.claim()?;
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let threads = args.threads.map_or(cores, |threads| cores.min(threads.into()));
@@ -144,8 +152,13 @@ fn warn(reports: &[Report]) {
 }
 
 pub fn save(folder: &Path, results: &impl Tables, view: &View, plots: &[Plot]) -> Result<()> {
-    for (name, table) in TABLES.iter().zip(results.whole_tables(view)) {
-        files::replace(&folder.join(name), &table.csv())?;
+    let tables = ["summary", "flows", "channels"].into_iter().zip(results.whole_tables(view));
+    save_files(folder, &tables.collect::<Vec<_>>(), plots)
+}
+
+pub fn save_files(folder: &Path, tables: &[(&str, Table)], plots: &[Plot]) -> Result<()> {
+    for (name, table) in tables {
+        files::replace(&folder.join(name).with_extension("csv"), &table.csv())?;
     }
     Plot::save_all(plots, folder, true)?;
     eprintln!("wrote the tables and plots to {}", folder.display());

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use plots::{Axis, Chart, Diagram, Edge, Figure, Mark, Point, Scale, Series, Vertex};
 
 use super::simulate_tables::{Ranking, Results, Tables, ranked};
-use crate::network::{Layout, LinkId};
+use crate::network::{Layout, LinkId, Network};
 use crate::sim::{ChannelReport, Report, State};
 use crate::table::significant;
 
@@ -59,12 +59,17 @@ pub fn delay_against_load(reports: &[Report]) -> Figure {
     }
 }
 
-/// Each cable has the colour of its busier direction.
 pub fn topology(results: &Results) -> Diagram {
-    let (network, report) = (&results.study.scenario.network, &results.reports[results.featured()]);
+    let report = &results.reports[results.featured()];
+    let at = report.load.map_or("under full windows".into(), |load| format!("at load {}", load.0));
+    cables(&results.study.scenario.network, &report.channels, &at)
+}
+
+/// Each cable has the colour of its busier direction.
+pub fn cables(network: &Network, channels: &[ChannelReport], when: &str) -> Diagram {
     let (graph, layout) = (network.graph(), Layout::of(network.graph()));
     let mut busy = vec![0.0; graph.links().len()];
-    for channel in &report.channels {
+    for channel in channels {
         busy[network.channel(channel.channel).link.index()] += channel.busy;
     }
     let edge = |link: LinkId| {
@@ -76,7 +81,7 @@ pub fn topology(results: &Results) -> Diagram {
     let mut edges = (0..busy.len() as u32).step_by(2).map(LinkId).map(edge).collect_vec();
     let mut captions = Vec::new();
     let link_of = |report: &&ChannelReport| network.channel(report.channel).link;
-    let hottest = ranked(report, Ranking::Use).unique_by(|hot| link_of(hot).index() / 2);
+    let hottest = ranked(channels, Ranking::Use).unique_by(|hot| link_of(hot).index() / 2);
     for (number, hot) in (1..).zip(hottest.take(MARKED_CHANNELS)) {
         edges[link_of(&hot).index() / 2].mark = Some(format!("{number}"));
         let (name, wait) = (network.channel_name(hot.channel), significant(hot.mean_wait.0, 3));
@@ -89,7 +94,7 @@ pub fn topology(results: &Results) -> Diagram {
         place: layout.place(node),
         label: node.switch().map(|_| graph.name(node).to_owned()),
     };
-    let at = report.load.map_or(String::new(), |load| format!(" at load {}", load.0));
+
     let (nodes, scale) = (graph.nodes().map(vertex).collect(), "busy".into());
-    Diagram { title: format!("Use of the cables{at}"), nodes, edges, scale, captions }
+    Diagram { title: format!("Use of the cables {when}"), nodes, edges, scale, captions }
 }

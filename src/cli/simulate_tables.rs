@@ -6,33 +6,46 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::model::Micros;
-use crate::network::Node;
+use crate::network::{Network, Node};
 use crate::scenario::{Flow, Load, Scenario, Study};
 use crate::sim::{ChannelReport, DelayReport, FlowReport, Report};
 use crate::table::{Format, Table, rounded};
 use crate::{Rank, row};
 
-const JSON_VERSION: u32 = 1;
-const TOP_IN_OVERVIEW: usize = 5;
+pub const JSON_VERSION: u32 = 1;
+pub const TOP_IN_OVERVIEW: usize = 5;
 
 #[derive(clap::Args)]
 pub struct View {
     /// Print only this table, whole [default: an overview; for CSV, the summary]
     #[arg(long, value_enum, ignore_case = true)]
-    show: Option<Part>,
+    pub show: Option<Part>,
     /// Print only so many of the slowest flows and the hottest channels
     #[arg(long, value_name = "N")]
-    top: Option<usize>,
+    pub top: Option<usize>,
     /// What makes a channel hot
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    rank_by: Ranking,
+    pub rank_by: Ranking,
+}
+
+impl View {
+    pub fn check_without_trace(&self) -> crate::Result<()> {
+        match self.show {
+            Some(Part::Ranks) => {
+                Err(crate::Error::new("--show ranks goes only with --trace", "show the flows"))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Part {
+pub enum Part {
     Summary,
     Flows,
     Channels,
+    /// With --trace
+    Ranks,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -98,7 +111,9 @@ pub fn write(
     match (view.show, format) {
         (Some(Part::Flows), _) => results.flows(view.top).write(format, out),
         (Some(Part::Channels), _) => results.channels(view.rank_by, view.top).write(format, out),
-        (Some(Part::Summary), _) | (None, Format::Csv) => results.summary().write(format, out),
+        (Some(Part::Summary | Part::Ranks), _) | (None, Format::Csv) => {
+            results.summary().write(format, out)
+        }
         (None, Format::Json) => writeln!(out, "{:#}", json(results, view)),
         (None, Format::Table) => overview(results, view, out),
     }
@@ -123,10 +138,8 @@ fn json(results: &impl Tables, view: &View) -> Value {
 
 fn overview<T: Tables>(results: &T, view: &View, out: &mut dyn Write) -> io::Result<()> {
     let (summary, one) = (results.summary(), results.only(results.featured()));
-    if let [cells] = &summary.cells()[..] {
-        for (name, cell) in summary.columns.iter().zip(cells) {
-            writeln!(out, "{name:<17}{cell}")?;
-        }
+    if results.loads().len() == 1 {
+        write_pairs(&summary, out)?;
     } else {
         writeln!(out, "{}", select(summary, |name| T::IN_SWEEP.contains(&name)).aligned())?;
     }
@@ -143,6 +156,12 @@ fn overview<T: Tables>(results: &T, view: &View, out: &mut dyn Write) -> io::Res
         )?;
     }
     Ok(())
+}
+
+/// A table of one row, as a line for each column.
+pub fn write_pairs(table: &Table, out: &mut dyn Write) -> io::Result<()> {
+    let mut pairs = table.columns.iter().zip(table.cells().concat());
+    pairs.try_for_each(|(name, cell)| writeln!(out, "{name:<17}{cell}"))
 }
 
 impl Tables for Results<'_> {
@@ -222,15 +241,21 @@ impl Tables for Results<'_> {
 
     fn channels(&self, ranking: Ranking, top: Option<usize>) -> Table {
         let rows = self.reports.iter().flat_map(|report| {
-            ranked(report, ranking).take(top.unwrap_or(usize::MAX)).map(|c| {
-                let name = self.study.scenario.network.channel_name(c.channel);
-                let [busy, held, waiting, wait] =
-                    [c.busy, c.held, c.waiting, c.mean_wait.0].map(figure);
-                row![report.load, name, busy, held, waiting, wait, c.packets]
+            let hottest = ranked(&report.channels, ranking).take(top.unwrap_or(usize::MAX));
+            hottest.map(|c| {
+                [row![report.load], channel_cells(&self.study.scenario.network, c)].concat()
             })
         });
-        Table::new(&["load", "channel", "busy", "held", "waiting", "mean_wait_us", "packets"], rows)
+        Table::new(&[&["load"][..], &CHANNEL_COLUMNS].concat(), rows)
     }
+}
+
+pub const CHANNEL_COLUMNS: [&str; 6] =
+    ["channel", "busy", "held", "waiting", "mean_wait_us", "packets"];
+
+pub fn channel_cells(network: &Network, c: &ChannelReport) -> Vec<Value> {
+    let [busy, held, waiting, wait] = [c.busy, c.held, c.waiting, c.mean_wait.0].map(figure);
+    row![network.channel_name(c.channel), busy, held, waiting, wait, c.packets]
 }
 
 /// The names of a flow's sender and of its receivers.
@@ -261,9 +286,12 @@ impl Ranking {
 }
 
 /// The channels that were used, hottest first.
-pub fn ranked(report: &Report, ranking: Ranking) -> impl Iterator<Item = &ChannelReport> {
+pub fn ranked(
+    channels: &[ChannelReport],
+    ranking: Ranking,
+) -> impl Iterator<Item = &ChannelReport> {
     let heat = |channel: &ChannelReport| ranking.heat(channel.busy, channel.waiting);
-    report.channels.iter().filter(|c| c.packets > 0).sorted_by(|a, b| heat(b).total_cmp(&heat(a)))
+    channels.iter().filter(|c| c.packets > 0).sorted_by(|a, b| heat(b).total_cmp(&heat(a)))
 }
 
 /// Flows without a mean delay are the slowest, and among them those that get least through.

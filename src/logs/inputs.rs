@@ -132,9 +132,9 @@ impl Input {
         !self.is_standard_input() && (file.len() > limits::MOST_LINES as u64 || is_gzip())
     }
 
-    pub fn open(&self) -> Result<Box<dyn Read>> {
+    pub fn open(&self) -> Result<Box<dyn Read + Send>> {
         let unreadable = |error| files::read_error(Path::new(&self.name()), error);
-        let source: Box<dyn Read> = if self.is_standard_input() {
+        let source: Box<dyn Read + Send> = if self.is_standard_input() {
             Box::new(io::stdin())
         } else {
             let file = File::open(&self.path).map_err(unreadable)?;
@@ -150,7 +150,7 @@ impl Input {
 }
 
 /// The first bytes, and a reader that still yields them.
-pub fn peek(mut source: Box<dyn Read>, count: usize) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
+pub fn peek(mut source: Box<dyn Read + Send>, count: usize) -> io::Result<(Vec<u8>, Box<dyn Read + Send>)> {
     let mut start = Vec::new();
     source.by_ref().take(count as u64).read_to_end(&mut start)?;
     Ok((start.clone(), Box::new(Cursor::new(start).chain(source))))

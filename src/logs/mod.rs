@@ -6,16 +6,16 @@
 #[macro_use]
 mod patterns;
 
-mod cells;
+pub(crate) mod cells;
 pub mod classes;
 mod estimate;
 mod findings;
 mod formats;
 mod grid;
-mod inputs;
+pub(crate) mod inputs;
 mod limits;
-mod lines;
-mod numbers;
+pub(crate) mod lines;
+pub(crate) mod numbers;
 mod options;
 mod scan;
 mod timings;

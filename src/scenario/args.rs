@@ -3,11 +3,15 @@
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::file::{self, Cables, Source, parsed};
 use super::wiring::{self, RoutingKind};
-use super::{Load, Loads, Pattern, Queueing, Scenario, Sizes, Spacing, assumptions, workload};
+use super::{
+    Load, Loads, Pattern, Placement, Progress, Queueing, Scenario, Sizes, Spacing, Workload,
+    assumptions, workload,
+};
 use crate::calibration::Calibration;
 use crate::model::Arbitration;
 use crate::{Bytes, Error, Result, Time};
@@ -71,7 +75,13 @@ pub struct LoadArgs {
     #[arg(long, value_name = "N", help_heading = "Hosts")]
     #[serde(alias = "ranks-per-node")]
     pub ranks_per_node: Option<NonZeroU32>,
-    /// The calibration's class for ranks of one host [default: they go through its switch]
+    /// Where the ranks go: block, cyclic, random[:SEED], or a rank file or host file as mpirun takes
+    /// [default: block]
+    #[arg(long, help_heading = "Hosts")]
+    #[serde(deserialize_with = "parsed")]
+    pub placement: Option<Placement>,
+    /// The calibration's class for ranks of one host [default: same-node if it has that beside the
+    /// chosen one, else they go through the host's switch]
     #[arg(long, value_name = "CLASS", help_heading = "Hosts")]
     #[serde(alias = "local-class")]
     pub local_class: Option<String>,
@@ -106,6 +116,22 @@ pub struct LoadArgs {
     /// The most unacknowledged messages of each sender. Without --load, senders keep it full
     #[arg(id = "flow_window", long = "window", value_name = "N", help_heading = "Load")]
     pub window: Option<NonZeroU32>,
+
+    /// Replay a program instead: a folder from `wormcal trace`, a table of time_us,src,dst,bytes,
+    /// SimGrid's time-independent trace, or GOAL
+    #[arg(long, value_name = "PATH", num_args = 1.., help_heading = "Trace")]
+    #[serde(deserialize_with = "file::one_or_many")]
+    pub trace: Vec<PathBuf>,
+    /// Multiplies the time between a rank's calls, or between the rows of a table [default: 1]
+    #[arg(long, value_name = "FACTOR", help_heading = "Trace")]
+    #[serde(alias = "compute-scale")]
+    pub compute_scale: Option<f64>,
+    /// Operations that a rank does in a second, for SimGrid's traces [default: 1e9]
+    #[arg(long, value_name = "N", help_heading = "Trace")]
+    pub flops: Option<f64>,
+    /// When a message above the eager limit can set out [default: in-waits]
+    #[arg(long, value_enum, ignore_case = true, help_heading = "Trace")]
+    pub progress: Option<Progress>,
 
     /// Packets to measure in each run [default: a million, or 100 for each flow if that is more]
     #[arg(long, value_name = "N", help_heading = "Run")]
@@ -180,23 +206,38 @@ impl LoadArgs {
         format!("{self:?}") == format!("{:?}", LoadArgs::default())
     }
 
-    /// Reads the files that the flags name, and checks the routes.
-    pub fn study(self, calibration: &Calibration, class: Option<&str>) -> Result<Study> {
-        let args = match &self.scenario {
+    /// The flags over the settings of the scenario file, if they name one.
+    pub fn resolved(self) -> Result<LoadArgs> {
+        Ok(match &self.scenario {
             Some(path) => file::read(path)?.under(self),
             None => self,
-        };
+        })
+    }
+
+    /// Reads the files that the flags name, and checks the routes.
+    pub fn study(self, calibration: &Calibration, class: Option<&str>) -> Result<Study> {
+        let args = self.resolved()?;
+        args.check_without_trace()?;
         let class = calibration.class(class)?;
         let machine = assumptions::machine(&args, calibration, class);
         let mut notes = Vec::new();
         let (graph, routing) = wiring::build(&args, &mut notes)?;
-        let workload = workload::build(&args, &graph, calibration)?;
+        let workload =
+            workload::build(&args, &graph, assumptions::local(&args, calibration, class)?)?;
         if args.load.is_some() && !workload.follows_load() {
             let problem = "the load changes nothing, since every flow has a rate of its own";
             return Err(Error::new(problem, "drop the load, or give a spacing without units"));
         }
         let mut scenario = Scenario::new((graph, routing), machine, workload)?;
-        notes.extend(assumptions::notes(&args, calibration, class, &scenario));
+        let Workload { placement, local, flows, .. } = &scenario.workload;
+        let uses_switch_locally = local.is_none() && !placement.iter().all_unique();
+        notes.extend(assumptions::notes(&args, calibration, class, uses_switch_locally));
+        if flows.iter().any(|flow| !class.was_measured_at(flow.size.at(1.0))) {
+            notes.push(
+                "the mean size lies outside the calibrated range, so its costs are extrapolated"
+                    .into(),
+            );
+        }
         scenario.notes.splice(0..0, notes);
         Ok(Study {
             scenario,
@@ -217,14 +258,16 @@ impl LoadArgs {
             };
         }
         merged!(
-            topology, routing, arbitration, scan_step, hop, buffer, hosts, ranks_per_node,
-            local_class, queueing, traffic, size, load, spacing, window, packets, warm_up,
-            replications, seed;
-            tables: if flags.tables.is_empty() { self.tables } else { flags.tables },
-            slow: [self.slow, flags.slow].concat(),
-            remove: [self.remove, flags.remove].concat(),
-            to_self: self.to_self || flags.to_self,
-            ..self
+                    topology, routing, arbitration, scan_step, hop, buffer, hosts, ranks_per_node,
+                    local_class, queueing, traffic, size, load, spacing, window, packets, warm_up,
+                    replications, seed, placement, compute_scale, flops, progress;
+                    trace: if flags.trace.is_empty() { self.trace } else { flags.trace },
+                    tables: if flags.tables.is_empty() { self.tables } else { flags.tables },
+                    slow: [self.slow, flags.slow].concat(),
+                    remove: [self.remove, flags.remove].concat(),
+                    to_self: self.to_self || flags.to_self,
+                    scenario: None,
+        ..self
         )
     }
 }

@@ -1,10 +1,11 @@
 //! The switch that a scenario uses, and what in it was not measured.
 
-use itertools::Itertools;
-
-use super::{LoadArgs, Scenario};
+use super::LoadArgs;
+use crate::Result;
 use crate::calibration::{Calibration, Class, Parameter};
 use crate::model::{Arbitration, Machine, Micros};
+
+const SAME_NODE: &str = "same-node";
 
 /// The class's machine, with the switch as the flags change it.
 pub fn machine(args: &LoadArgs, calibration: &Calibration, class: &Class) -> Machine {
@@ -17,17 +18,22 @@ pub fn machine(args: &LoadArgs, calibration: &Calibration, class: &Class) -> Mac
     machine
 }
 
+/// The machine for ranks of one host.
+pub fn local(args: &LoadArgs, calibration: &Calibration, class: &Class) -> Result<Option<Machine>> {
+    let own = calibration.class(Some(SAME_NODE)).ok().filter(|own| own.name != class.name);
+    let named =
+        args.local_class.as_deref().map(|name| calibration.class(Some(name))).transpose()?;
+    Ok(named.or(own).map(|class| calibration.machine(class)))
+}
+
 pub fn notes(
     args: &LoadArgs,
     calibration: &Calibration,
     class: &Class,
-    scenario: &Scenario,
+    uses_switch_locally: bool,
 ) -> Vec<String> {
-    let (switch, workload) = (scenario.machine.switch, &scenario.workload);
+    let switch = machine(args, calibration, class).switch;
     let unmeasured = unmeasured(args, calibration, class);
-    let is_extrapolated =
-        workload.flows.iter().any(|flow| !class.was_measured_at(flow.size.at(1.0)));
-    let shares_hosts = !workload.placement.iter().all_unique();
     let unmeasured_note = format!(
         "the calibration leaves the switch open, so it is assumed to have {}",
         unmeasured.join(", ")
@@ -47,9 +53,8 @@ pub fn notes(
             args.scan_step.is_some() && switch.arbitration != Arbitration::RoundRobin,
             "only round-robin scans, so the scan step has no effect",
         ),
-        (is_extrapolated, "the mean size lies outside the calibrated range, so its costs are extrapolated"),
         (
-            shares_hosts && workload.local.is_none(),
+            uses_switch_locally,
             "ranks of one host talk through its switch; for shared memory, give --local-class",
         ),
     ]

@@ -10,7 +10,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use toml::{Spanned, Value};
 
-use super::{Load, LoadArgs, Sizes, Spacing};
+use super::{Load, LoadArgs, Placement, Sizes, Spacing};
 use crate::network::fabric::{SwitchEntry, graph_of};
 use crate::network::{Graph, host_list, limits};
 use crate::{Bytes, Error, Result, files};
@@ -71,7 +71,9 @@ pub fn read(path: &Path) -> Result<LoadArgs> {
     let line_ends = text.match_indices('\n').map(|(at, _)| at).collect();
     args.source = Source { path: path.to_owned(), line_ends };
     let folder = path.parent().unwrap_or(Path::new(""));
-    args.tables.iter_mut().for_each(|table| *table = folder.join(&table));
+    let placement = args.placement.as_mut().and_then(Placement::file_mut);
+    let paths = args.tables.iter_mut().chain(&mut args.trace).chain(placement);
+    paths.for_each(|path| *path = folder.join(&path));
     if let Some(topology) = args.topology.as_mut() {
         let beside = folder.join(&topology);
         if beside.exists() || !topology.contains(':') {

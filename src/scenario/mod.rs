@@ -3,11 +3,14 @@
 
 mod args;
 mod assumptions;
+mod cluster;
 mod distribution;
 mod file;
 mod flow;
 mod link_time;
 mod names;
+mod placement;
+pub(crate) mod rank_file;
 mod receivers;
 mod traffic;
 mod wiring;
@@ -18,8 +21,10 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 pub use args::{Count, LoadArgs, Study};
+pub use cluster::{Cluster, Progress};
 pub use distribution::{Law, Sizes, Spacing};
 pub use flow::{Flow, Load, Loads, Pace};
+pub use placement::{Placement, Slots};
 pub use traffic::{Destinations, Pattern, Traffic};
 pub use wiring::RoutingKind;
 

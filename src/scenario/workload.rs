@@ -7,9 +7,10 @@ use itertools::Itertools;
 use super::file::FlowTable;
 use super::names::Names;
 use super::{
-    Destinations, Flow, Law, LoadArgs, Pace, Traffic, Workload, check_flow_count, no_such_rank,
+    Destinations, Flow, Law, LoadArgs, Pace, Slots, Traffic, Workload, check_flow_count,
+    no_such_rank,
 };
-use crate::calibration::Calibration;
+use crate::model::Machine;
 use crate::network::{Graph, HostId, host_list};
 use crate::{Bytes, Error, Rank, Result};
 
@@ -18,9 +19,10 @@ const WEIGHTS: std::ops::RangeInclusive<f64> = 1e-9..=1e6;
 /// Over all flows: the messages that their windows allow, and the destinations that they list.
 const MOST_ENTRIES: u64 = 1 << 22;
 
-pub fn build(args: &LoadArgs, graph: &Graph, calibration: &Calibration) -> Result<Workload> {
+pub fn build(args: &LoadArgs, graph: &Graph, local: Option<Machine>) -> Result<Workload> {
     let names = Names::new(graph);
-    let placement = placement(args, graph, &names)?;
+    let placement =
+        Slots::new(args, graph)?.place(&args.placement.clone().unwrap_or_default(), graph, None)?;
     let mut flows = Vec::new();
     if let Some(pattern) = args.traffic.or(args.flows.is_empty().then(Default::default)) {
         let like = template(args, None)?;
@@ -41,28 +43,13 @@ pub fn build(args: &LoadArgs, graph: &Graph, calibration: &Calibration) -> Resul
         flows.iter().filter_map(|flow| flow.window.map(u64::from)).sum(),
         "windows allow",
     )?;
-    let local =
-        args.local_class.as_deref().map(|name| calibration.class(Some(name))).transpose()?;
     Ok(Workload {
         placement,
         flows,
         to_self: args.to_self,
         queueing: args.queueing.unwrap_or_default(),
-        local: local.map(|class| calibration.machine(class)),
+        local,
     })
-}
-
-fn placement(args: &LoadArgs, graph: &Graph, names: &Names) -> Result<Vec<HostId>> {
-    let hosts: Vec<_> = match &args.hosts {
-        Some(list) => host_list::expand(list)?.iter().map(|name| names.host(name)).try_collect()?,
-        None => graph.hosts().filter(|&host| !graph.link(graph.uplink(host)).removed).collect(),
-    };
-    if hosts.is_empty() {
-        return Err(Error::new("there are no hosts", "check the topology and the list of hosts"));
-    }
-    let each = args.ranks_per_node.map_or(1, u32::from) as usize;
-    check_flow_count(hosts.len() * each)?;
-    Ok(hosts.into_iter().flat_map(|host| std::iter::repeat_n(host, each)).collect())
 }
 
 /// A flow with a table's settings over the scenario's, and no ends yet.

@@ -8,7 +8,7 @@ use slab::Slab;
 
 use super::processor::{HostCost, Processor};
 use super::{Arbiter, Engine, Notice, Options, Random, Record};
-use crate::model::{Micros, Stage};
+use crate::model::Stage;
 use crate::scenario::{Load, Scenario};
 use crate::{Bytes, Error, Rank, Result, Time};
 
@@ -208,12 +208,11 @@ impl<'a> Driver<'a> {
             self.journeys.insert(Journey { record, from, created, receive: cost.receive, is_ack });
         match local {
             Some(machine) => {
-                let way: Micros = machine.message(record.size).one_way;
-                self.engine
-                    .wake_at(start + way.into() - cost.receive, token(timer::ARRIVES_LOCALLY, id));
+                let arrives = start + cost.departure() + cost.flight(machine);
+                self.engine.wake_at(arrives, token(timer::ARRIVES_LOCALLY, id));
             }
-            None if start + cost.departure == now => self.depart(id),
-            None => self.engine.wake_at(start + cost.departure, token(timer::DEPARTS, id)),
+            None if start + cost.departure() == now => self.depart(id),
+            None => self.engine.wake_at(start + cost.departure(), token(timer::DEPARTS, id)),
         }
     }
 

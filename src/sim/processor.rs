@@ -25,21 +25,50 @@ pub struct HostCost {
     pub size: Bytes,
     pub packets: u64,
     pub send: Time,
-    /// From the start of the send call until the interface has it.
-    pub departure: Time,
+    /// From the start of the send call until the message, or its request, has left the processor.
+    pub leaves: Time,
+    /// The request and its answer each take half the handshake.
+    pub half_handshake: Time,
+    pub is_rendezvous: bool,
+    pub poll: Time,
     pub receive: Time,
 }
 
 impl HostCost {
+    pub const FREE: HostCost = HostCost {
+        size: Bytes::ZERO,
+        packets: 0,
+        send: Time::ZERO,
+        leaves: Time::ZERO,
+        half_handshake: Time::ZERO,
+        is_rendezvous: false,
+        poll: Time::ZERO,
+        receive: Time::ZERO,
+    };
+
     pub fn new(machine: &Machine, size: Bytes) -> HostCost {
         let costs = machine.costs(size);
-        let handshake = machine.is_rendezvous(size).then(|| costs[Stage::Handshake].fixed);
         HostCost {
             size,
             packets: machine.packets.split(size).0 + 1,
             send: costs[Stage::SendOverhead].at(size).into(),
-            departure: (costs.departure(size) + handshake.unwrap_or_default()).into(),
+            leaves: costs.departure(size).into(),
+            half_handshake: (costs[Stage::Handshake].fixed * 0.5).into(),
+            is_rendezvous: machine.is_rendezvous(size),
+            poll: costs[Stage::Poll].at(size).into(),
             receive: costs[Stage::ReceiveOverhead].at(size).into(),
         }
+    }
+
+    /// From the start of the send call until the interface has it, if its receive is posted.
+    pub fn departure(&self) -> Time {
+        let half = if self.is_rendezvous { self.half_handshake } else { Time::ZERO };
+        self.leaves + half + half
+    }
+
+    /// From then until it is delivered, on an idle path of the machine that these costs are for.
+    pub fn flight(&self, machine: &Machine) -> Time {
+        let one_way = Time::from(machine.message(self.size).one_way);
+        (one_way - self.departure() - self.receive).max(Time::ZERO)
     }
 }

@@ -3,10 +3,9 @@
 use itertools::Itertools;
 
 use super::statistics::Delays;
-use super::{State, Tally};
-use crate::Rank;
+use super::{Bottleneck, ChannelReport, State, Tally};
 use crate::model::Micros;
-use crate::network::{ChannelId, HostId, Node};
+
 use crate::scenario::{Load, Scenario};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,7 +22,7 @@ pub struct Report {
     pub bottleneck: Bottleneck,
     /// In the scenario's order.
     pub flows: Vec<FlowReport>,
-    /// Indexed by [`ChannelId`].
+    /// Indexed by channel.
     pub channels: Vec<ChannelReport>,
 }
 
@@ -49,29 +48,9 @@ pub struct FlowReport {
     pub delay: DelayReport,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct ChannelReport {
-    pub channel: ChannelId,
-    pub packets: u64,
-    /// The share of the time that it carries bytes.
-    pub busy: f64,
-    /// The share of the time that it is claimed, by a moving packet or a blocked one.
-    pub held: f64,
-    pub mean_wait: Micros,
-    /// How many headers wait for it, on average.
-    pub waiting: f64,
-}
-
-/// The link, interface stage or processor that is busy for the greatest share of the time.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Bottleneck {
-    pub name: String,
-    pub busy: f64,
-}
-
 impl Report {
     pub(super) fn new(scenario: &Scenario, load: Load, tally: &Tally) -> Report {
-        let duration_us = tally.counts.duration_us;
+        let duration_us = tally.activity.duration_us;
         let senders = scenario.workload.flows.iter().map(|flow| flow.from).unique().count();
         let link_us = (tally.flows.iter().enumerate())
             .map(|(index, flow)| scenario.link_time(index).0 * flow.total.messages as f64);
@@ -84,7 +63,7 @@ impl Report {
                 delay: DelayReport::new(delays, duration_us, is_overloaded),
             }
         });
-        let channels = channels(scenario, tally);
+
         Report {
             load: scenario.workload.follows_load().then_some(load),
             state: tally.state,
@@ -93,9 +72,9 @@ impl Report {
             packets: tally.counts.packets,
             warm_up_packets: tally.counts.discarded,
             duration: Micros(duration_us),
-            bottleneck: bottleneck(scenario, tally, &channels),
+            bottleneck: tally.activity.bottleneck(&scenario.network),
             flows: flows.collect(),
-            channels,
+            channels: tally.activity.channels(&scenario.network),
         }
     }
 }
@@ -118,48 +97,4 @@ impl DelayReport {
             messages: sums.messages,
         }
     }
-}
-
-fn channels(scenario: &Scenario, tally: &Tally) -> Vec<ChannelReport> {
-    let (network, duration_us) = (&scenario.network, tally.counts.duration_us);
-    let reports = network.channel_ids().zip(&tally.channels).map(|(channel, sums)| ChannelReport {
-        channel,
-        packets: sums.packets,
-        busy: sums.carried_us * network.slowness(channel) / duration_us,
-        held: sums.held_us / duration_us,
-        mean_wait: Micros(sums.waited_us / sums.packets.max(1) as f64),
-        waiting: sums.waited_us / duration_us,
-    });
-    reports.collect()
-}
-
-#[derive(Clone, Copy)]
-enum Part {
-    /// By its first lane.
-    Link(ChannelId),
-    Interface(&'static str, HostId),
-    Processor(Rank),
-}
-
-fn bottleneck(scenario: &Scenario, tally: &Tally, channels: &[ChannelReport]) -> Bottleneck {
-    let (network, duration_us) = (&scenario.network, tally.counts.duration_us);
-    let link_of = |report: &ChannelReport| network.channel(report.channel).link;
-    let links = (channels.chunk_by(|a, b| link_of(a) == link_of(b)))
-        .map(|lanes| (Part::Link(lanes[0].channel), lanes.iter().map(|lane| lane.busy).sum()));
-    let interfaces = network.graph().hosts().zip(&tally.interfaces).flat_map(|(host, sums)| {
-        [("gap", sums.gap_us), ("send DMA", sums.send_dma_us), ("receive DMA", sums.receive_dma_us)]
-            .map(|(stage, us)| (Part::Interface(stage, host), us / duration_us))
-    });
-    let processors =
-        (0..).zip(&tally.processors_us).map(|(n, us)| (Part::Processor(Rank(n)), us / duration_us));
-    let parts = processors.chain(interfaces).chain(links);
-    let (part, busy) = parts.max_by(|a, b| f64::total_cmp(&a.1, &b.1)).expect("there is a rank");
-    let name = match part {
-        Part::Link(channel) => format!("link {}", network.channel_name(channel)),
-        Part::Interface(stage, host) => {
-            format!("{stage} of {}", network.graph().name(Node::Host(host)))
-        }
-        Part::Processor(rank) => format!("processor of rank {rank}"),
-    };
-    Bottleneck { name, busy }
 }

@@ -36,7 +36,8 @@ impl Simulated<'_> {
             let problem = format!("{ranks} hosts are too many to run the experiments on");
             return Err(Error::new(problem, format!("use a topology of at most {MOST_RANKS}")));
         }
-        let world = RefCell::new(World::new(self));
+        let placement: Vec<_> = self.network.graph().hosts().collect();
+        let world = RefCell::new(World::new(self, &placement));
         let (world, network) = (&world, self.network);
         let mut followers = Vec::new();
         for rank in (1..ranks).map(Rank) {

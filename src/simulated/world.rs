@@ -1,7 +1,4 @@
-//! The processors and the message-passing library, on top of the simulator's interfaces.
-//!
-//! Each rank keeps its own time, which may run ahead of the engine's. It waits for the engine
-//! only to learn what it cannot know yet, such as when a message arrives.
+//! The ranks' processors, with their noise and their clocks, on top of the simulated library.
 
 use std::collections::VecDeque;
 
@@ -11,25 +8,10 @@ use super::Simulated;
 use super::noise::Noise;
 use crate::model::{Machine, Stage};
 use crate::network::HostId;
-use crate::sim::{Engine, Notice, Options};
+use crate::sim::library::{Arrival, Library, News, Outgoing, Paths, Token};
+use crate::sim::{Engine, Options};
+use crate::trace::Label;
 use crate::{Bytes, Rank, Time};
-
-#[derive(Clone, Copy)]
-struct Message {
-    from: Rank,
-    to: Rank,
-    size: Bytes,
-    /// Its request has been answered, or it needs none.
-    cleared: bool,
-    delivered: Option<Time>,
-}
-
-#[derive(Clone, Copy)]
-struct Receive {
-    from: Option<Rank>,
-    posted: Time,
-    message: Option<usize>,
-}
 
 #[derive(Default)]
 struct Process {
@@ -38,41 +20,38 @@ struct Process {
     clock_origin: (Time, Time),
     drift: f64,
     blocked: bool,
-    /// Each outstanding send, and when its buffer was free again.
-    sends: VecDeque<(usize, Option<Time>)>,
-    receives: VecDeque<Receive>,
+    sends: VecDeque<Token>,
+    receives: VecDeque<Token>,
     /// The most receives outstanding since there were none. They share each poll.
     batch: usize,
-    unexpected: VecDeque<usize>,
+
     mail: Vec<(Rank, Time, Vec<u8>)>,
 }
 
-/// Tokens from here on are alarms of ranks; those below are messages.
-const ALARM: u64 = 1 << 62;
-
 pub struct World<'a> {
     machine: &'a Machine,
-    engine: Engine<'a>,
+    library: Library<'a, Engine<'a>>,
     noise: Noise,
     processes: Vec<Process>,
-    messages: Slab<Message>,
+    /// Each outstanding send's rank, and when its buffer was free again.
+    sends: Slab<(Rank, Option<Time>)>,
+    receives: Slab<Option<Arrival>>,
     runnable: VecDeque<Rank>,
 }
 
 impl<'a> World<'a> {
-    pub fn new(simulated: &Simulated<'a>) -> World<'a> {
+    pub fn new(simulated: &Simulated<'a>, placement: &'a [HostId]) -> World<'a> {
         let &Simulated { machine, network, noise, seed } = simulated;
         let ranks = 0..network.host_count();
+        let options = Options { seed, drifting_scan: true, ..Options::default() };
+        let paths = Paths { machine, local: None, placement };
         World {
             machine,
-            engine: Engine::new(
-                network,
-                machine,
-                Options { seed, drifting_scan: true, ..Options::default() },
-            ),
+            library: Library::new(Engine::new(network, machine, options), paths),
             noise: Noise::new(noise, machine.message(Bytes::ZERO).one_way, seed),
             processes: ranks.clone().map(|_| Process::default()).collect(),
-            messages: Slab::new(),
+            sends: Slab::new(),
+            receives: Slab::new(),
             runnable: ranks.skip(1).map(Rank).collect(),
         }
     }
@@ -101,7 +80,7 @@ impl<'a> World<'a> {
     /// Wakes the rank when its clock reads `reading`, and returns the true time of that.
     pub fn set_alarm(&mut self, rank: Rank, reading: Time) -> Time {
         let time = self.processes[rank.index()].time + (reading - self.clock(rank));
-        self.engine.wake_at(time, ALARM + u64::from(rank.0));
+        self.library.set_alarm(time, rank.0);
         time
     }
 
@@ -109,49 +88,49 @@ impl<'a> World<'a> {
         let costs = self.machine.costs(size);
         let (overhead, departure) = (costs[Stage::SendOverhead].at(size), costs.departure(size));
         let busy = self.noise.work(overhead);
-        let cleared = !self.machine.is_rendezvous(size);
-        let id = self.messages.insert(Message { from, to, size, cleared, delivered: None });
-        let process = self.process(from);
-        let leaves = process.time + (busy - (overhead - departure).into()).max(Time::ZERO);
+        let is_rendezvous = self.machine.is_rendezvous(size);
+        let process = &mut self.processes[from.index()];
+        let (begun, label, line) = (process.time, Label::default(), 0);
+        let leaves = begun + (busy - (overhead - departure).into()).max(Time::ZERO);
+        let token = self.sends.insert((from, (!is_rendezvous).then_some(leaves))) as Token;
         process.time += busy;
-        process.sends.push_back((id, cleared.then_some(leaves)));
-        self.engine.wake_at(leaves + self.half_handshake(id), id as u64);
+        process.sends.push_back(token);
+        self.library.send(Outgoing {
+            from,
+            to,
+            size,
+            label,
+            begun,
+            leaves,
+            is_rendezvous,
+            token,
+            line,
+        });
     }
 
     /// Whether the oldest send has finished by `deadline`, or `None` if that is not known yet.
     pub fn finish_send(&mut self, rank: Rank, deadline: Time) -> Option<bool> {
-        let now = self.engine.now();
-        let process = self.process(rank);
-        let done = process.sends[0].1;
+        let (now, process) = (self.library.now(), &mut self.processes[rank.index()]);
+        let done = self.sends[process.sends[0] as usize].1;
         process.time = process.time.max(done.or((now >= deadline).then_some(deadline))?);
-        Some(done.and_then(|_| process.sends.pop_front()).is_some())
+        let finished = done.and_then(|_| process.sends.pop_front());
+        Some(finished.map(|token| self.sends.remove(token as usize)).is_some())
     }
 
     pub fn start_receive(&mut self, rank: Rank, from: Option<Rank>) {
-        let (process, messages) = (&mut self.processes[rank.index()], &self.messages);
-        let waiting = process
-            .unexpected
-            .iter()
-            .position(|&id| from.is_none_or(|from| from == messages[id].from));
-        let message = waiting.and_then(|index| process.unexpected.remove(index));
-        let posted = process.time;
-        process.batch = if process.receives.is_empty() {
-            1
-        } else {
-            process.batch.max(process.receives.len() + 1)
-        };
-        process.receives.push_back(Receive { from, posted, message });
-        if let Some(id) = message {
-            self.answer(id, posted);
-        }
+        let (token, process) =
+            (self.receives.insert(None) as Token, &mut self.processes[rank.index()]);
+        let earlier = if process.receives.is_empty() { 0 } else { process.batch };
+        process.receives.push_back(token);
+        process.batch = earlier.max(process.receives.len());
+        self.library.receive(rank, from, Label::default(), process.time, token);
     }
 
     pub fn finish_receive(&mut self, rank: Rank) -> Option<Rank> {
         let process = &mut self.processes[rank.index()];
-        let id = process.receives[0].message?;
-        let delivered = self.messages[id].delivered?;
-        let Message { from, size, .. } = self.messages.remove(id);
-        process.receives.pop_front();
+        let Arrival { from, size, at: delivered, .. } =
+            self.receives[process.receives[0] as usize]?;
+        self.receives.remove(process.receives.pop_front()? as usize);
         let costs = self.machine.costs(size);
         let polled =
             process.time + (costs[Stage::Poll].at(size) * (process.batch as f64).recip()).into();
@@ -191,67 +170,16 @@ impl<'a> World<'a> {
             if let Some(rank) = self.runnable.pop_front() {
                 return rank;
             }
-            match self.engine.next().expect("the experiments do not deadlock") {
-                Notice::Wake { token: token @ ALARM.. } => self.wake(Rank((token - ALARM) as u32)),
-                Notice::Wake { token } => match self.messages[token as usize] {
-                    Message { cleared: false, .. } => self.announce(token as usize),
-                    Message { from, to, size, .. } => {
-                        self.engine.submit(HostId(from.0), HostId(to.0), size, token)
-                    }
-                },
-                Notice::Sent { token } => self.release_buffer(token as usize),
-                Notice::Delivered { token, .. } => self.deliver(token as usize),
-            }
+            let rank = match self.library.next().expect("the experiments do not deadlock") {
+                News::Alarm(rank) => Rank(rank),
+                News::Sent(token) => {
+                    let (rank, done) = &mut self.sends[token as usize];
+                    *done = Some(self.library.now());
+                    *rank
+                }
+                News::Received(token, arrival) => self.receives[token as usize].insert(arrival).to,
+            };
+            self.wake(rank);
         }
-    }
-
-    /// The request and its answer each take half the handshake.
-    fn half_handshake(&self, id: usize) -> Time {
-        match self.messages[id] {
-            Message { cleared: true, .. } => Time::ZERO,
-            Message { size, .. } => (self.machine.costs(size)[Stage::Handshake].fixed * 0.5).into(),
-        }
-    }
-
-    /// The receiver learns of a message: it takes the oldest receive that fits, or waits for one.
-    fn announce(&mut self, id: usize) {
-        let Message { from, to, .. } = self.messages[id];
-        let process = self.process(to);
-        let fits = |receive: &&mut Receive| {
-            receive.message.is_none() && receive.from.is_none_or(|f| f == from)
-        };
-        match process.receives.iter_mut().find(fits) {
-            Some(receive) => {
-                receive.message = Some(id);
-                let posted = receive.posted;
-                self.answer(id, posted);
-            }
-            None => process.unexpected.push_back(id),
-        }
-    }
-
-    fn answer(&mut self, id: usize, posted: Time) {
-        if !self.messages[id].cleared {
-            self.engine.wake_at(posted.max(self.engine.now()) + self.half_handshake(id), id as u64);
-            self.messages[id].cleared = true;
-        }
-    }
-
-    fn release_buffer(&mut self, id: usize) {
-        let (Message { from, size, .. }, now) = (self.messages[id], self.engine.now());
-        if self.machine.is_rendezvous(size) {
-            let mut sends = self.process(from).sends.iter_mut();
-            sends.find(|send| **send == (id, None)).expect("it is outstanding").1 = Some(now);
-            self.wake(from);
-        }
-    }
-
-    fn deliver(&mut self, id: usize) {
-        self.messages[id].delivered = Some(self.engine.now());
-        let Message { to, size, .. } = self.messages[id];
-        if !self.machine.is_rendezvous(size) {
-            self.announce(id);
-        }
-        self.wake(to);
     }
 }

@@ -9,10 +9,11 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 pub use delays::Delays;
+pub use histogram::Histogram;
 pub use stability::State;
 
-use super::Record;
 use super::driver::Driver;
+use super::{Activity, Record};
 use crate::Time;
 use crate::model::Micros;
 use crate::scenario::Load;
@@ -31,46 +32,23 @@ pub struct Tally {
     pub(super) overall: Delays<10>,
     pub(super) flows: Vec<Delays<5>>,
     pub(super) is_overloaded: Vec<bool>,
-    pub(super) channels: Vec<ChannelSums>,
-    pub(super) interfaces: Vec<InterfaceSums>,
-    pub(super) processors_us: Vec<f64>,
+    pub(super) activity: Activity,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, AddAssign, Serialize, Deserialize)]
 pub struct Counts {
     pub packets: u64,
     pub discarded: u64,
-    pub duration_us: f64,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, AddAssign, Serialize, Deserialize)]
-pub struct ChannelSums {
-    pub packets: u64,
-    pub held_us: f64,
-    pub carried_us: f64,
-    pub waited_us: f64,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, AddAssign, Serialize, Deserialize)]
-pub struct InterfaceSums {
-    pub gap_us: f64,
-    pub send_dma_us: f64,
-    pub receive_dma_us: f64,
 }
 
 impl Tally {
     pub(super) fn pooled(mut self, other: Tally) -> Tally {
-        fn add<T: std::ops::AddAssign>(sums: &mut [T], more: Vec<T>) {
-            sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
-        }
         self.state = self.state.max(other.state);
         self.counts += other.counts;
         self.overall.merge(&other.overall);
         self.flows.iter_mut().zip(&other.flows).for_each(|(flow, more)| flow.merge(more));
         self.is_overloaded.iter_mut().zip(other.is_overloaded).for_each(|(a, b)| *a |= b);
-        add(&mut self.channels, other.channels);
-        add(&mut self.interfaces, other.interfaces);
-        add(&mut self.processors_us, other.processors_us);
+        self.activity.add(other.activity);
         self
     }
 }
@@ -130,29 +108,17 @@ impl Recorder {
     }
 
     pub fn finish(self, driver: &mut Driver, load: Load) -> Tally {
-        let duration = Micros::from(driver.engine.now() - self.started);
-        let (state, is_overloaded) = self.judge(driver, load, duration);
-        let usage = driver.engine.take_usage();
-        let channels = usage.channels.iter().map(|channel| ChannelSums {
-            packets: channel.packets,
-            held_us: channel.held.us(),
-            carried_us: channel.carried.us(),
-            waited_us: channel.waited.0,
-        });
-        let interfaces = usage.interfaces.iter().map(|interface| InterfaceSums {
-            gap_us: interface.gap.us(),
-            send_dma_us: interface.send_dma.us(),
-            receive_dma_us: interface.receive_dma.us(),
-        });
+        let duration = driver.engine.now() - self.started;
+        let (state, is_overloaded) = self.judge(driver, load, duration.into());
+        let processors = driver.take_processor_times().into_iter();
+        let activity = Activity::new(&driver.engine.take_usage(), processors, duration);
         Tally {
             state,
-            counts: Counts { duration_us: duration.0, ..self.counts },
+            counts: self.counts,
             overall: self.overall,
             flows: self.flows,
             is_overloaded,
-            channels: channels.collect(),
-            interfaces: interfaces.collect(),
-            processors_us: driver.take_processor_times().into_iter().map(Time::us).collect(),
+            activity,
         }
     }
 

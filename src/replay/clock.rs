@@ -22,7 +22,7 @@ pub fn run(job: &mut Job<impl Carrier>) -> Result<()> {
                 }
                 next.inspect(|_| job.library.set_alarm(due, 0));
             }
-            News::Sent(_) => {}
+            News::Sent(_) | News::Drained(_) => {}
             News::Received(_, arrival) => {
                 let processor = &mut processors[arrival.to.index()];
                 let start = processor.book(now, Time::ZERO);

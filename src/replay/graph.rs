@@ -79,6 +79,7 @@ pub fn run(job: &mut Job<impl Carrier>) -> Result<()> {
                     if work == Time::ZERO { now } else { graphs.processor(place).book(now, work) };
                 graphs.happen_at(start + work, place, Event::Finish)?;
             }
+            Some(News::Drained(_)) => {}
             None => return graphs.check_ended(),
         }
     }

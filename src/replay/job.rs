@@ -177,6 +177,7 @@ impl<'a, C: Carrier> Job<'a, C> {
         let processors = self.outcome.ranks.iter().map(|rank| rank.overhead);
         self.outcome.activity =
             Activity::new(&self.library.carrier.take_usage(), processors, run_time);
+        self.outcome.close();
         Ok(self.outcome)
     }
 }

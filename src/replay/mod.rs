@@ -8,11 +8,13 @@ mod bursts;
 mod clock;
 mod graph;
 mod job;
+mod matrix;
 mod outcome;
 mod placing;
 mod program;
 
-pub use outcome::{Connection, Outcome, RankTimes};
+pub use matrix::Connection;
+pub use outcome::{Outcome, RankTimes};
 
 pub use placing::suggest;
 

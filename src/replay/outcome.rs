@@ -1,8 +1,6 @@
 //! What a replay finds.
 
-use rustc_hash::FxHashMap;
-
-use crate::model::Micros;
+use super::matrix::{Connection, Row};
 use crate::sim::{Activity, Histogram};
 use crate::{Bytes, Rank, Time};
 
@@ -22,7 +20,7 @@ pub struct Outcome {
     /// How busy the channels and the interfaces were.
     pub activity: Activity,
     /// For each receiver, by sender.
-    connections: Vec<FxHashMap<Rank, Connection>>,
+    connections: Vec<Row>,
     delays: Histogram<10>,
 }
 
@@ -37,55 +35,39 @@ pub struct RankTimes {
     pub finish: Time,
 }
 
-/// The messages from one rank to another.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Connection {
-    pub messages: u64,
-    pub bytes: Bytes,
-    delays: Micros,
-}
-
-impl Connection {
-    /// From the start of the send call to the end of the receive, without any wait for a rank
-    /// that is not ready.
-    pub fn mean_delay(&self) -> Option<Micros> {
-        (self.messages > 0).then(|| self.delays * (self.messages as f64).recip())
-    }
-
-    fn add(&mut self, size: Bytes, delay: Time) {
-        self.messages += 1;
-        self.bytes.0 = self.bytes.0.saturating_add(size.0);
-        self.delays = self.delays + delay.into();
-    }
-}
-
 impl Outcome {
     pub(super) fn new(ranks: usize) -> Outcome {
-        let connections = vec![FxHashMap::default(); ranks];
+        let connections = vec![Row::default(); ranks];
         Outcome { ranks: vec![RankTimes::default(); ranks], connections, ..Outcome::default() }
     }
 
     pub(super) fn record(&mut self, from: Rank, to: Rank, size: Bytes, delay: Time) {
-        self.connections[to.index()].entry(from).or_default().add(size, delay);
-        self.total.add(size, delay);
+        let message = Connection::of(size, delay);
+        self.connections[to.index()].add(from, message);
+        self.total.add(message);
         self.delays.record(delay);
         self.largest = self.largest.max(size);
     }
 
-    /// The traffic matrix: each sender and receiver that have messages, in no particular order.
+    pub(super) fn close(&mut self) {
+        self.connections.iter_mut().for_each(Row::merge);
+    }
+
+    /// The traffic matrix: each sender and receiver that have messages, in order of receiver.
     pub fn connections(&self) -> impl Iterator<Item = (Rank, Rank, &Connection)> {
-        let to_each = (0..).map(Rank).zip(&self.connections);
-        to_each.flat_map(|(to, senders)| senders.iter().map(move |(&from, sums)| (from, to, sums)))
+        let rows = (0..).map(Rank).zip(&self.connections);
+        rows.flat_map(|(to, row)| row.entries().iter().map(move |(from, sums)| (*from, to, sums)))
     }
 
     /// How many pairs of ranks have messages.
     pub fn connection_count(&self) -> usize {
-        self.connections.iter().map(FxHashMap::len).sum()
+        self.connections.iter().map(|row| row.entries().len()).sum()
     }
 
     /// The messages from one rank to another, if there were any.
     pub fn connection(&self, from: Rank, to: Rank) -> Option<&Connection> {
-        self.connections.get(to.index())?.get(&from)
+        let row = self.connections.get(to.index())?.entries();
+        Some(&row[row.binary_search_by_key(&from, |entry| entry.0).ok()?].1)
     }
 
     /// The delay that this share of the messages stays below, within 0.1%.

@@ -49,6 +49,9 @@ struct Programs<'a, 'j, C> {
     strands: Slab<Strand<'a>>,
     pending: Slab<Pending>,
     runnable: Vec<usize>,
+    /// A rank that floods its interface goes on later, with its clock where it was. So its
+    /// messages have the times of an unbounded queue, without the memory of one.
+    paused: Vec<Option<usize>>,
 }
 
 pub fn run(job: &mut Job<impl Carrier>) -> Result<()> {
@@ -57,13 +60,22 @@ pub fn run(job: &mut Job<impl Carrier>) -> Result<()> {
         |rank| Strand { steps: Some(trace.reader(rank)), ..Strand::new(rank, Time::ZERO, 0) };
     let strands: Slab<_> = ranks.map(Rank).map(begin).enumerate().collect();
     let runnable = (0..strands.len()).rev().collect();
-    let mut programs = Programs { job, strands, pending: Slab::new(), runnable };
+    let mut programs = Programs {
+        job,
+        strands,
+        pending: Slab::new(),
+        runnable,
+        paused: vec![None; trace.ranks() as usize],
+    };
     loop {
         while let Some(strand) = programs.runnable.pop() {
             programs.resume(strand)?;
         }
         match programs.job.library.next() {
             Some(News::Alarm(strand)) => programs.runnable.push(strand as usize),
+            Some(News::Drained(rank)) => {
+                programs.runnable.extend(programs.paused[rank.index()].take())
+            }
             Some(News::Sent(UNWATCHED)) => {}
             Some(News::Sent(token)) => {
                 programs.settle(token, State::Done(programs.job.library.now()))
@@ -114,7 +126,10 @@ impl<C: Carrier> Programs<'_, '_, C> {
         while self.finish_awaited(id) {
             let strand = &mut self.strands[id];
             if sends >= MOST_SENDS_AHEAD {
-                self.job.library.set_alarm(strand.time, id as Token);
+                match strand.completes.is_none() && self.job.library.is_flooding(strand.rank) {
+                    true => self.paused[strand.rank.index()] = Some(id),
+                    false => self.job.library.set_alarm(strand.time, id as Token),
+                }
                 break;
             }
             if let Some((label, exchanges)) = &mut strand.collective {

@@ -172,6 +172,7 @@ impl<'a> World<'a> {
             }
             let rank = match self.library.next().expect("the experiments do not deadlock") {
                 News::Alarm(rank) => Rank(rank),
+                News::Drained(_) => continue,
                 News::Sent(token) => {
                     let (rank, done) = &mut self.sends[token as usize];
                     *done = Some(self.library.now());

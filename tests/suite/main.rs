@@ -11,6 +11,7 @@ mod fit_logs;
 mod logs;
 mod network;
 mod planted;
+mod replay;
 mod run_folder;
 mod simulate;
 mod simulate_reference;

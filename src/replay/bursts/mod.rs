@@ -5,6 +5,7 @@
 //! backlogs. No packet is followed, and the work does not grow with the size of a message.
 
 mod demand;
+mod flow;
 mod waits;
 
 use std::cmp::Reverse;
@@ -21,7 +22,8 @@ use crate::sim::library::Carrier;
 use crate::sim::{Delivery, Notice, Usage};
 use crate::{Bytes, Time};
 use demand::Demand;
-use waits::{Flow, Links};
+use flow::Flow;
+use waits::Links;
 
 /// Every edge of a burst may change the rates of all of them.
 pub const MOST_FLOWS: usize = 1 << 14;

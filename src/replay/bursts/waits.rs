@@ -4,12 +4,17 @@
 //! network with one customer for each source. By mean value analysis a header finds each other
 //! input as it is on average, and waits for the packet that it has there: for all of one that
 //! waits, and for the rest of one that holds the link. A header that comes straight after its own
-//! predecessor finds the next packet just begun. Times are in picoseconds.
+//! predecessor finds the next packet just begun.
+//!
+//! Sources that go round their connections do better than chance. A collision puts two of them in
+//! step, and they collide again only once other waits have moved them against each other. While in
+//! step, a source waits only as much as the link's capacity demands. Times are in picoseconds.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::demand::Demand;
+use super::flow::{Flow, Hop, Round, Work};
 use crate::Time;
 use crate::model::{Arbitration, Machine, Micros};
 use crate::network::{ChannelId, HostId, LinkId, Network};
@@ -17,45 +22,7 @@ use crate::sim::Usage;
 
 /// Sources are solved again once the work at a link has moved by this share of itself and a packet.
 const TOLERANCE: f64 = 0.01;
-
-/// The first message of a connection.
-pub struct Flow {
-    pub message: usize,
-    pub demand: Demand,
-    /// Packets still to send.
-    pub left: f64,
-    ends: (HostId, HostId),
-    hops: SmallVec<[Hop; 3]>,
-    /// The wire time on the slowest link.
-    transfer: f64,
-    /// The rest of the message's way once its source is done with it, on an idle path.
-    tail: f64,
-    /// The part of a packet's wait that passes while the next is in the send DMA.
-    hidden_wait: f64,
-}
-
-/// An output of a switch on a flow's route.
-struct Hop {
-    channel: ChannelId,
-    link: usize,
-    turn: usize,
-    /// One turn of the output over its inputs.
-    scan: f64,
-    /// A lone packet's wait for the lone packets that came before it.
-    behind: f64,
-    wait: f64,
-    waited: f64,
-    share: Work,
-}
-
-/// What some flows put before a header that arrives at a link.
-#[derive(Clone, Copy, Default, derive_more::Add, derive_more::Sub, derive_more::AddAssign)]
-struct Work {
-    /// The holding times of their packets that are there.
-    present: f64,
-    /// The part of that which has passed already, at a random instant.
-    done: f64,
-}
+const MOST_ROUNDS: usize = 4;
 
 /// Of long messages, and of lone packets.
 type ByLength = [Work; 2];
@@ -84,15 +51,9 @@ pub struct Links<'a> {
     pub usage: Usage,
 }
 
-impl Flow {
-    pub fn send(&mut self, packets: f64) {
-        self.left -= packets;
-        self.hops.iter_mut().for_each(|hop| hop.waited += hop.wait * packets);
-    }
-
-    fn length(&self) -> usize {
-        usize::from(self.demand.is_lone())
-    }
+/// The chance that two Poisson counts with this variance together are equal: e⁻ˣ·I₀(x), within 5%.
+fn keeps_step(x: f64) -> f64 {
+    (1.0 + 2.0 * x * (2.0 + std::f64::consts::PI * x) / (2.0 + x)).sqrt().recip()
 }
 
 impl<'a> Links<'a> {
@@ -142,16 +103,8 @@ impl<'a> Links<'a> {
         let pace = demand.send_dma.max(demand.wire).max(demand.receive_dma);
         let (transfer, tail) =
             (demand.wire * slowness, demand.flight + switching - pace * demand.packets);
-        let mut flow = Flow {
-            message,
-            demand,
-            left: demand.packets,
-            ends,
-            hops,
-            transfer,
-            tail,
-            hidden_wait: 0.0,
-        };
+        let mut flow =
+            Flow { message, demand, left: demand.packets, ends, hops, transfer, tail, scan: 0.0 };
         if demand.is_lone() {
             self.queue_alone(&mut flow, now.ps() as f64 + demand.send_dma);
         }
@@ -191,7 +144,9 @@ impl<'a> Links<'a> {
         self.usage.interfaces[from.index()].gap += flow.demand.gap;
         self.usage.interfaces[from.index()].send_dma += ps(flow.demand.send_dma * packets);
         self.usage.interfaces[to.index()].receive_dma += ps(flow.demand.receive_dma * packets);
-        ps((flow.tail + flow.hidden_wait).max(0.0))
+        // A wait that passed while the next packet was in the send DMA still delays the last.
+        let hidden_wait = (flow.demand.send_dma - flow.on_wire()).clamp(0.0, flow.waits());
+        ps((flow.tail + hidden_wait).max(0.0))
     }
 
     /// The time in which the source sends one packet of each of its flows.
@@ -199,8 +154,15 @@ impl<'a> Links<'a> {
         let hops = || flows.iter().flat_map(|flow| &flow.hops);
         hops().for_each(|hop| self.links[hop.link].own_flows = 0);
         hops().for_each(|hop| self.links[hop.link].own_flows += 1);
-        let count = flows.len() as f64;
-        let cycle: f64 = flows.iter_mut().map(|flow| self.packet_time(flow, count)).sum();
+        let mut round = Round::of(flows);
+        for _ in 0..MOST_ROUNDS {
+            flows.iter_mut().for_each(|flow| self.find_waits(flow, round));
+            let before = std::mem::replace(&mut round, Round::of(flows));
+            if (round.time - before.time).abs() <= TOLERANCE * round.time {
+                break;
+            }
+        }
+        let cycle = round.time;
         for flow in flows {
             let (length, transfer) = (flow.length(), flow.transfer);
             let (own, mut blocked) = (transfer.max(flow.demand.receive_dma), 0.0);
@@ -208,32 +170,49 @@ impl<'a> Links<'a> {
                 let held = own + blocked;
                 // Blocking comes and goes, and is taken to be as variable as an exponential time.
                 let variance = flow.demand.wire_variation * transfer * transfer + blocked * blocked;
-                let present = (hop.wait + held) * held / cycle.max(1.0);
-                let done = (held * held - variance) / 2.0 / cycle.max(1.0);
-                self.publish(host, hop, length, Work { present, done }, held);
+                let busy = held / cycle.max(1.0);
+                let share = Work {
+                    present: (hop.wait + held) * busy,
+                    done: (held * held - variance) / 2.0 / cycle.max(1.0),
+                    busy,
+                    each_once: held,
+                    jitter: busy * round.variance,
+                };
+                self.publish(host, hop, length, share, held);
                 blocked += hop.wait;
             }
         }
         cycle
     }
 
-    fn packet_time(&self, flow: &mut Flow, flows: f64) -> f64 {
-        let (is_lone, mut waits, mut scan) = (flow.demand.is_lone(), 0.0, 0.0);
+    fn find_waits(&self, flow: &mut Flow, round: Round) {
+        let is_lone = flow.demand.is_lone();
+        let mut scan = 0.0;
         for hop in &mut flow.hops {
             let (link, turn) = (&self.links[hop.link], &self.turns[hop.turn]);
             let others = |length: usize| link.work[length] - turn[length];
             let others = if is_lone { others(0) } else { others(0) + others(1) };
-            let follows = match flows > 1.0 {
-                true => f64::from(link.own_flows - 1) / (flows - 1.0),
-                false => f64::from(!is_lone),
+            let own = f64::from(link.own_flows);
+            let follows = if round.flows > 1.0 {
+                (own - 1.0) / (round.flows - 1.0)
+            } else {
+                f64::from(!is_lone)
             };
-            hop.wait = hop.behind + (others.present - others.done * (1.0 - follows)).max(0.0);
-            waits += hop.wait;
+            let by_chance = (others.present - others.done * (1.0 - follows)).max(0.0);
+            let mut wait = by_chance;
+            if !is_lone && others.busy > 1e-9 {
+                let each = flow.transfer + flow.scan;
+                let in_step = ((others.each_once - round.idle) / own + each).clamp(0.0, by_chance);
+                // The waits here are what brings the two back in step, so only the others count.
+                let slip =
+                    round.variance + others.jitter / others.busy - 2.0 * hop.wait * flow.transfer;
+                wait += (in_step - by_chance)
+                    * keeps_step(slip.max(0.0) / flow.transfer.powi(2).max(1.0));
+            }
+            hop.wait = hop.behind + wait;
             scan = f64::max(scan, hop.scan * if is_lone { 0.0 } else { (1.0 + follows) / 2.0 });
         }
-        let idle = (flow.transfer + scan).max(flow.demand.receive_dma);
-        flow.hidden_wait = (flow.demand.send_dma - idle).clamp(0.0, waits);
-        flow.demand.send_dma.max(idle + waits)
+        flow.scan = scan;
     }
 
     fn publish(&mut self, host: HostId, hop: &mut Hop, length: usize, share: Work, packet: f64) {

@@ -52,6 +52,8 @@ pub enum News {
     /// A message that waited for its receive has left its buffer.
     Sent(Token),
     Received(Token, Arrival),
+    /// The rank is no longer [`Library::is_flooding`].
+    Drained(Rank),
 }
 
 /// A message that has reached its receive. The receiver's own work is still to do.
@@ -102,6 +104,7 @@ enum Stage {
 
 /// Tokens from here on are alarms; those below are messages.
 const ALARM: u64 = 1 << 32;
+const LONG_BACKLOG: u32 = 1 << 12;
 
 /// The machines between hosts and within one, and where the ranks are.
 #[derive(Clone, Copy)]
@@ -131,6 +134,8 @@ struct Process {
     attends_from: Time,
     /// When its messages to its own host will have been copied.
     copied_at: Time,
+    /// Its messages that are not delivered and wait for no receive.
+    backlog: u32,
 }
 
 impl<'a, C: Carrier> Library<'a, C> {
@@ -173,6 +178,7 @@ impl<'a, C: Carrier> Library<'a, C> {
             true => (Stage::Requesting, self.cost(from, to, size).half_handshake),
             false => (Stage::Leaving, Time::ZERO),
         };
+        self.ranks[from.index()].backlog += u32::from(!is_rendezvous);
         let id = self.messages.insert(Message {
             outgoing,
             stage,
@@ -200,6 +206,11 @@ impl<'a, C: Carrier> Library<'a, C> {
     /// The rank computes until this time. Most libraries serve no handshake meanwhile.
     pub fn attend_from(&mut self, rank: Rank, time: Time) {
         self.ranks[rank.index()].attends_from = time;
+    }
+
+    /// Whether so many of its messages wait to leave that more could only queue behind them.
+    pub fn is_flooding(&self, rank: Rank) -> bool {
+        self.ranks[rank.index()].backlog > LONG_BACKLOG
     }
 
     pub fn set_alarm(&mut self, time: Time, token: Token) {
@@ -255,7 +266,9 @@ impl<'a, C: Carrier> Library<'a, C> {
             }
             Stage::Leaving => {
                 message.stage = Stage::Underway;
-                message.outgoing.begun += (now - message.at).max(Time::ZERO);
+                if message.outgoing.is_rendezvous {
+                    message.outgoing.begun += (now - message.at).max(Time::ZERO);
+                }
                 self.depart(id, from, to, size);
             }
             Stage::Underway => {
@@ -290,7 +303,11 @@ impl<'a, C: Carrier> Library<'a, C> {
         let now = self.now();
         let message = &mut self.messages[id];
         (message.stage, message.at) = (Stage::Delivered, now);
-        let Outgoing { from, to, .. } = message.outgoing;
+        let Outgoing { from, to, is_rendezvous, .. } = message.outgoing;
+        let backlog = &mut self.ranks[from.index()].backlog;
+        *backlog -= u32::from(!is_rendezvous);
+        self.news
+            .extend((!is_rendezvous && *backlog == LONG_BACKLOG).then_some(News::Drained(from)));
         match message.receive {
             Some(token) => self.hand_over(id, token),
             None => self.announce(from, to),

@@ -9,20 +9,19 @@ use crate::trace::{LARGEST_MESSAGE, LONGEST_TIME, Label, MOST_RANKS};
 use crate::{Bytes, Error, Rank, Result, Time};
 
 /// Calls `visit` with each line that is neither blank nor a comment, and adds the place to errors.
-pub fn for_each_line(input: &Input, mut visit: impl FnMut(&str) -> Result<()>) -> Result<()> {
-    for_each_numbered(input, |_, line| visit(line))
-}
-
-pub fn for_each_numbered(
+pub fn for_each_line(
     input: &Input,
-    mut visit: impl FnMut(u32, &str) -> Result<()>,
+    mut visit: impl FnMut(Fields, u32) -> Result<()>,
 ) -> Result<()> {
     let each = |line: &lines::Line| {
-        // A launcher's prefix or a no-break space is rare, and costly to look for.
-        let is_plain = line.raw.is_ascii() && !line.raw.bytes().any(|b| b == b':' || b == b'[');
-        match if is_plain { line.raw } else { line.text() }.trim_ascii() {
+        // Capitals, a launcher's prefix and no-break spaces are rare, and costly to look for.
+        let is_odd = |byte: u8| (b':'..=b'[').contains(&byte) | !byte.is_ascii();
+        let is_plain = !line.raw.bytes().fold(false, |odd, byte| odd | is_odd(byte));
+        let text: Cow<str> =
+            if is_plain { line.raw.into() } else { line.text().to_ascii_lowercase().into() };
+        match text.trim_ascii() {
             text if text.is_empty() || text.starts_with('#') => Ok(()),
-            text => visit(line.number as u32, text),
+            text => visit(Fields::of(text), line.number as u32),
         }
     };
     input.open().and_then(|text| lines::for_each(text, each)).map_err(|e| e.in_file(input.name()))
@@ -54,10 +53,22 @@ impl<'a> Fields<'a> {
     pub fn optional<T>(
         &mut self,
         what: &str,
-        read: impl FnOnce(&str) -> Option<T>,
+        read: impl FnOnce(&'a str) -> Option<T>,
     ) -> Result<Option<T>> {
         let Some(word) = self.words.next() else { return Ok(None) };
         read(word).map(Some).ok_or_else(|| self.expected(what, Some(word)))
+    }
+
+    /// `None` for a word that starts with `any`, the format's mark for a wildcard.
+    #[inline]
+    pub fn take_or_any<T>(
+        &mut self,
+        what: &str,
+        any: Option<&str>,
+        read: impl FnOnce(&str) -> Option<T>,
+    ) -> Result<Option<T>> {
+        let is_any = |word: &str| any.is_some_and(|any| word.starts_with(any));
+        self.take(what, |word| if is_any(word) { Some(None) } else { read(word).map(Some) })
     }
 
     pub fn word(&mut self, what: &str) -> Result<&'a str> {
@@ -112,11 +123,4 @@ pub fn check_rank(rank: Rank, ranks: u32) -> Result<Rank> {
         return Err(Error::new(problem, "give the files of all ranks, or correct the line"));
     }
     Ok(rank)
-}
-
-pub fn lowercase(text: &str) -> Cow<'_, str> {
-    match text.bytes().any(|byte| byte.is_ascii_uppercase()) {
-        true => text.to_ascii_lowercase().into(),
-        false => text.into(),
-    }
 }

@@ -14,6 +14,7 @@ use itertools::Itertools;
 use super::spool::Spool;
 use super::{Contents, Options, Part};
 use crate::logs::inputs::{self, Input};
+use crate::logs::lines::{self, Line};
 use crate::{Error, Rank, Result};
 
 const HEAD: u64 = 1 << 13;
@@ -55,20 +56,29 @@ fn listed(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let error = Error::new("a trace cannot come from a pipe", "save it to a file, or a .gz");
         return Err(error.in_file(list.display()));
     }
+    if list.is_dir() {
+        return Ok(paths.to_vec());
+    }
     let input = &inputs::find(paths)?[0];
     let find = |line: &str| {
         let beside = list.parent().unwrap_or(Path::new("")).join(line.trim());
         [beside, line.trim().into()].into_iter().find(|path| path.is_file())
     };
-    if list.is_dir() || head(input)?.lines().next().and_then(find).is_none() {
+    if head(input)?.lines().next().and_then(find).is_none() {
         return Ok(paths.to_vec());
     }
     let mut files = Vec::new();
-    fields::for_each_line(input, |line| {
-        let missing = || Error::new(format!("there is no file {line:.200}"), "correct the list");
-        files.push(find(line).ok_or_else(missing)?);
+    let each = |line: &Line| {
+        let missing =
+            || Error::new(format!("there is no file {:.200}", line.raw), "correct the list");
+        files.extend(
+            (!line.raw.trim().is_empty())
+                .then(|| find(line.raw).ok_or_else(missing))
+                .transpose()?,
+        );
         Ok(())
-    })?;
+    };
+    lines::for_each(input.open()?, each).map_err(|error| error.in_file(input.name()))?;
     Ok(files)
 }
 
@@ -85,7 +95,8 @@ fn find(paths: &[PathBuf]) -> Result<(Format, Vec<Input>)> {
         }
     }
     let Some(&(format, _)) = found.first() else {
-        return Err(unknown("it holds no trace").in_file(paths[0].display()));
+        return Err(unknown("it holds no trace")
+            .in_file(paths.iter().map(|path| path.display()).join(", ")));
     };
     Ok((format, found.into_iter().map(|(_, input)| input).collect()))
 }

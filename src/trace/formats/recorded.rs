@@ -17,6 +17,7 @@ use crate::{Bytes, Error, Rank, Result, Time};
 
 pub const MAGIC: &str = "wormcal-trace";
 const VERSION: u64 = 1;
+const ANY: Option<&str> = Some("*");
 const NS: &str = "nanoseconds, up to 30 days";
 
 struct Parser<'a> {
@@ -69,9 +70,9 @@ impl<'a> Parser<'a> {
             uncovered: BTreeMap::new(),
             elapsed: None,
         };
-        fields::for_each_numbered(file, |number, line| {
+        fields::for_each_line(file, |fields, number| {
             parser.line = number;
-            parser.read(Fields::of(&fields::lowercase(line)), line)
+            parser.read(fields)
         })?;
         if parser.elapsed.is_none() {
             let problem = "it has no `end` line: the program did not finish, or the disk was full";
@@ -81,7 +82,7 @@ impl<'a> Parser<'a> {
         Ok(parser)
     }
 
-    fn read(&mut self, mut fields: Fields, line: &str) -> Result<()> {
+    fn read(&mut self, mut fields: Fields) -> Result<()> {
         let out_of_place =
             |problem| Err(Error::new(problem, "keep one rank's file as it was written"));
         match fields.clone().word("a line")? {
@@ -110,8 +111,7 @@ impl<'a> Parser<'a> {
                 self.memberships.entry(id).or_insert_with(|| Membership::of(group));
             }
             "uncovered" => {
-                let name = line.split_whitespace().nth(1).unwrap_or_default();
-                fields.word("a name")?;
+                let name = fields.word("a name")?.to_ascii_uppercase();
                 self.uncovered.insert(format!("{name:.80}"), fields.whole("a count")?);
             }
             "end" => {
@@ -143,10 +143,10 @@ impl<'a> Parser<'a> {
                 Operation::Send { to, size, label, completion, request: own_request(fields)? }
             }
             "recv" => {
-                let from = fields.take(RANK, |word| or_any(word, fields::rank))?;
+                let from = fields.take_or_any(RANK, ANY, fields::rank)?;
                 let from = from.map(|from| check_rank(from, self.ranks)).transpose()?;
                 fields.whole("a size")?;
-                let tag = fields.take(TAG, |word| or_any(word, fields::tag))?;
+                let tag = fields.take_or_any(TAG, ANY, fields::tag)?;
                 let label = self.membership(fields)?.label(tag);
                 Operation::Receive { from, label, request: own_request(fields)? }
             }
@@ -212,10 +212,6 @@ impl<'a> Parser<'a> {
 
 fn size(fields: &mut Fields) -> Result<Bytes> {
     fields.take(SIZE, |word| fields::size(word.parse().ok()?))
-}
-
-fn or_any<T>(word: &str, read: fn(&str) -> Option<T>) -> Option<Option<T>> {
-    if word == "*" { Some(None) } else { read(word).map(Some) }
 }
 
 fn check_version(version: u64) -> Result<()> {

@@ -30,6 +30,7 @@ const DATATYPES: [u8; 51] = [
 ];
 /// SimGrid's `MPI_PROC_NULL`. Its other negative ranks and tags stand for any.
 const NOBODY: &str = "-666";
+const ANY: Option<&str> = Some("-");
 
 pub fn is_action(word: &str) -> bool {
     IGNORED.contains(&word) || OTHERS.contains(&word) || word.parse::<Kind>().is_ok()
@@ -92,9 +93,7 @@ struct Parser<'a> {
 
 fn parse(file: &Input, ranks: Option<u32>, flops: f64, spool: &Spool) -> Result<Vec<Parsed>> {
     let mut parsers: FxHashMap<Rank, Box<Parser>> = FxHashMap::default();
-    fields::for_each_numbered(file, |number, line| {
-        let line = fields::lowercase(line);
-        let mut fields = Fields::of(&line);
+    fields::for_each_line(file, |mut fields, number| {
         let rank = fields.take(RANK, fields::rank)?;
         let parser = parsers.entry(rank).or_insert_with(|| {
             let (line, world, pending, requests, seen) = Default::default();
@@ -130,8 +129,8 @@ impl Parser<'_> {
                 self.point_to_point(action, fields)?
             }
             "wait" => {
-                let mut end = || fields.take(RANK, |word| or_any(word, fields::rank));
-                let name = (end()?, end()?, fields.take(TAG, |word| or_any(word, fields::tag))?);
+                let mut end = || fields.take_or_any(RANK, ANY, fields::rank);
+                let name = (end()?, end()?, fields.take_or_any(TAG, ANY, fields::tag)?);
                 self.wait(name)?;
             }
             "waitall" => {
@@ -168,13 +167,10 @@ impl Parser<'_> {
             return (0..fields.left()).try_for_each(|_| fields.word("").map(drop));
         }
         let is_send = action.ends_with("send");
-        let wildcard = |word: &str| !is_send && word.starts_with('-');
-        let peer = fields
-            .take(RANK, |w| if wildcard(w) { Some(None) } else { fields::rank(w).map(Some) })?;
-        let tag = fields
-            .take(TAG, |w| if wildcard(w) { Some(None) } else { fields::tag(w).map(Some) })?;
-        let count = fields
-            .take("a count after the tag", |w| if wildcard(w) { Some(0.0) } else { amount(w) })?;
+        let any = ANY.filter(|_| !is_send);
+        let peer = fields.take_or_any(RANK, any, fields::rank)?;
+        let tag = fields.take_or_any(TAG, any, fields::tag)?;
+        let count = fields.take_or_any("a count after the tag", any, amount)?.unwrap_or_default();
         let size = bytes(count, self.datatype(fields)?)?;
         let ends = if is_send { (Some(self.rank), peer) } else { (peer, Some(self.rank)) };
         let request = action.starts_with('i').then(|| self.begin((ends.0, ends.1, tag)));
@@ -194,10 +190,9 @@ impl Parser<'_> {
     fn send_and_receive(&mut self, fields: &mut Fields) -> Result<()> {
         let end = |fields: &mut Fields| {
             let count = fields.take("a count", amount)?;
-            let peer = |word| {
-                if word == NOBODY { Some(None) } else { or_any(word, fields::rank).map(Some) }
-            };
-            Ok::<_, Error>((count, fields.take(RANK, peer)?))
+            let is_somebody = fields.clone().word(RANK)? != NOBODY;
+            let peer = fields.take_or_any(RANK, ANY, fields::rank)?;
+            Ok::<_, Error>((count, is_somebody.then_some(peer)))
         };
         let ((count, to), (_, from)) = (end(fields)?, end(fields)?);
         let size = bytes(count, self.datatype(fields)?)?;
@@ -225,9 +220,10 @@ impl Parser<'_> {
         let (own, blocks): (f64, Vec<f64>) = match kind {
             Barrier => (0.0, Vec::new()),
             Bcast | Reduce | Allreduce | Scan | Exscan => (count(fields)?, Vec::new()),
-            // What is sent by a gather and received by a scatter counts at every rank.
-            Gather | Allgather | Alltoall => ([count(fields)?, count(fields)?][0], Vec::new()),
-            Scatter => ([count(fields)?, count(fields)?][0], Vec::new()),
+            // The count that is received follows, and means the same bytes.
+            Gather | Allgather | Alltoall | Scatter => {
+                ([count(fields)?, count(fields)?][0], Vec::new())
+            }
             Gatherv | Allgatherv => (count(fields)?, list(fields)?),
             Scatterv => list(fields).and_then(|blocks| Ok((count(fields)?, blocks)))?,
             ReduceScatter => (0.0, list(fields)?),
@@ -317,8 +313,4 @@ fn amount(word: &str) -> Option<f64> {
 fn bytes(count: f64, unit: f64) -> Result<Bytes> {
     let too_large = || Error::new(format!("expected {SIZE}"), "correct the count or the datatype");
     fields::size((count * unit) as u64).ok_or_else(too_large)
-}
-
-fn or_any<T>(word: &str, read: fn(&str) -> Option<T>) -> Option<Option<T>> {
-    if word.starts_with('-') { Some(None) } else { read(word).map(Some) }
 }

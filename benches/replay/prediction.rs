@@ -1,0 +1,83 @@
+//! Programs recorded in shared memory and predicted for TCP, beside their real runs there.
+
+use std::path::Path;
+use std::process::Command;
+
+use itertools::Itertools;
+use serde_json::Value;
+use wormcal::row;
+use wormcal::table::{Table, rounded};
+
+use crate::support::{WORMCAL, launches, median, named, timed};
+
+const PROGRAMS: &str = "cg.A is.A ft.W mg.A lu.W";
+const SHARED_MEMORY: &str = "mpirun --allow-run-as-root -np 2";
+const SHAPED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/testbeds/shaped-hosts");
+
+/// `NETWORKS` and `PROGRAMS` choose among them.
+pub fn against_real_runs() -> Option<Table> {
+    let (programs, folder) = (named("NPB")?, tempfile::tempdir().unwrap());
+    let chosen = |variable, all: &str| std::env::var(variable).unwrap_or(all.into());
+    let mut rows = Vec::new();
+    for network in chosen("NETWORKS", "loopback 400mbit").split(' ') {
+        let launcher = match network {
+            "loopback" => format!("{SHARED_MEMORY} --mca btl tcp,self --mca btl_tcp_if_include lo"),
+            rate => format!("{SHAPED} {rate} {rate} --"),
+        };
+        // A failed verdict still leaves a calibration.
+        let mut calibrate = words(&launcher, folder.path());
+        calibrate.args([WORMCAL, "calibrate", "--out", network]).output().unwrap();
+        for program in chosen("PROGRAMS", PROGRAMS).split(' ') {
+            let replay = |launcher: &str| {
+                let mut trace = words(
+                    &format!("{WORMCAL} trace --out trace --force -- {launcher}"),
+                    folder.path(),
+                );
+                timed(trace.arg(programs.join(format!("{program}.x"))));
+                let simulate = format!("{WORMCAL} simulate {network} --trace trace --format json");
+                serde_json::from_str::<Value>(&timed(&mut words(&simulate, folder.path())).0)
+                    .unwrap()
+            };
+            let runs =
+                (0..launches(5)).map(|_| [replay(SHARED_MEMORY), replay(&launcher)]).collect_vec();
+            let seconds = |run: usize, key| {
+                median(runs.iter().map(|runs| runs[run][key].as_f64().unwrap() / 1e6))
+            };
+            let (predicted, real) = (seconds(0, "run_time_us"), seconds(1, "recorded_us"));
+            let communicating = 1.0 - seconds(1, "computing_us") / real;
+            let errors =
+                [predicted, seconds(1, "run_time_us")].map(|time| 100.0 * (time / real - 1.0));
+            let figures = [
+                seconds(0, "recorded_us"),
+                real,
+                100.0 * communicating,
+                predicted,
+                errors[0],
+                errors[1],
+            ];
+            rows.push(
+                [row![network, program], figures.map(|figure| rounded(figure, 3).into()).into()]
+                    .concat(),
+            );
+        }
+    }
+    // The last column replays the real run's own trace, so its times of computing are right.
+    let columns = [
+        "network",
+        "program",
+        "recorded_s",
+        "real_s",
+        "in_mpi_%",
+        "predicted_s",
+        "error_%",
+        "own_trace_%",
+    ];
+    Some(Table::new(&columns, rows))
+}
+
+fn words(line: &str, folder: &Path) -> Command {
+    let mut words = line.split(' ');
+    let mut command = Command::new(words.next().unwrap());
+    command.args(words).current_dir(folder);
+    command
+}

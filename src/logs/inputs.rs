@@ -150,7 +150,10 @@ impl Input {
 }
 
 /// The first bytes, and a reader that still yields them.
-pub fn peek(mut source: Box<dyn Read + Send>, count: usize) -> io::Result<(Vec<u8>, Box<dyn Read + Send>)> {
+pub fn peek(
+    mut source: Box<dyn Read + Send>,
+    count: usize,
+) -> io::Result<(Vec<u8>, Box<dyn Read + Send>)> {
     let mut start = Vec::new();
     source.by_ref().take(count as u64).read_to_end(&mut start)?;
     Ok((start.clone(), Box::new(Cursor::new(start).chain(source))))

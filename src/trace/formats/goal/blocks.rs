@@ -77,4 +77,3 @@ fn blank_comments(text: &mut [u8], clean: &mut usize) -> bool {
     *clean = text.len();
     true
 }
-

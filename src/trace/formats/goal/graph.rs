@@ -148,4 +148,3 @@ impl<'a> Graph<'a> {
         writer.finish()
     }
 }
-

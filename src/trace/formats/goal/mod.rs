@@ -95,4 +95,3 @@ impl Block {
         Ok(Some((rank, line, graph.write(spool.writer())?)))
     }
 }
-

@@ -10,7 +10,7 @@ use super::common::{CalibrationArg, FormatArg, print};
 use super::replay;
 use super::replay_tables::delay;
 use super::simulate_tables::figure;
-use crate::network::HostId;
+use crate::network::{HostId, host_list};
 use crate::replay::{Outcome, Replay, suggest};
 use crate::scenario::rank_file::{self, Form};
 use crate::scenario::{Cluster, LoadArgs, Placement};
@@ -35,6 +35,10 @@ pub struct Args {
     /// The form of that file
     #[arg(long = "as", value_enum, default_value_t, ignore_case = true, requires = "out")]
     form: Form,
+    /// What the launcher calls the hosts, in their order, such as node[01-16] [default: the
+    /// topology's names; for a generated one +n0, +n1 and so on, the nodes of the job]
+    #[arg(long, value_name = "LIST", requires = "out")]
+    names: Option<String>,
     /// Replace that file
     #[arg(long, requires = "out")]
     force: bool,
@@ -55,6 +59,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let error = Error::new("it exists", "give another --out, or --force to replace it");
         return Err(error.in_file(path.display()));
     }
+    let names = host_list::expand(args.names.as_deref().unwrap_or_default())?;
     let load = args.load.resolved()?;
     let given = load.placement.clone().unwrap_or_default();
     let (trace, cluster) = replay::prepare(&args.calibration, load)?;
@@ -97,8 +102,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
     replay::notes(&cluster, best.outcome.largest).iter().for_each(|note| eprintln!("note: {note}"));
     print(|out| Table::new(&columns, rows).write(args.format.format, out))?;
     if let Some(path) = &args.out {
-        let text =
-            rank_file::write(&best.hosts, cluster.network.graph(), &cluster.slots, args.form)?;
+        let text = rank_file::write(
+            &best.hosts,
+            cluster.network.graph(),
+            &cluster.slots,
+            &names,
+            args.form,
+        )?;
         files::replace(path, text.as_bytes())?;
         eprintln!("wrote the placement '{}' to {}", best.name, path.display());
     }

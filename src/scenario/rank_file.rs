@@ -26,22 +26,34 @@ fn launch_name(graph: &Graph, host: HostId) -> &str {
     graph.name(Node::Host(host)).split_whitespace().next().unwrap_or_default()
 }
 
-pub fn write(placement: &[HostId], graph: &Graph, slots: &Slots, form: Form) -> Result<String> {
+/// `names` are what the launcher calls the hosts of the slots, if not what the topology does.
+pub fn write(
+    placement: &[HostId],
+    graph: &Graph,
+    slots: &Slots,
+    names: &[String],
+    form: Form,
+) -> Result<String> {
     // Generated names mean nothing to a launcher, so a rank file counts the job's nodes instead.
     let is_generated = graph.hosts().all(|host| launch_name(graph, host) == format!("h{host}"));
     let positions: HashMap<_, _> = slots.hosts.iter().unique().zip(0..).collect();
+    if !names.is_empty() && names.len() < positions.len() {
+        let problem = format!("there are {} names for {} hosts", names.len(), positions.len());
+        return Err(Error::new(problem, "name them all, or choose fewer with --hosts"));
+    }
     let mut taken: HashMap<String, u32> = HashMap::new();
-    let line = |(rank, &host): (usize, &HostId)| {
-        let name = match (launch_name(graph, host), positions.get(&host)) {
-            (_, Some(position)) if is_generated && form == Form::Rankfile => {
+    let line = |(rank, host): (usize, &HostId)| {
+        let position: usize = positions[host];
+        let name = match names.get(position).map_or(launch_name(graph, *host), String::as_str) {
+            _ if names.is_empty() && is_generated && form == Form::Rankfile => {
                 format!("+n{position}")
             }
-            (name, _) if name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) => {
+            name if name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) => {
                 name.into()
             }
-            (name, _) => {
+            name => {
                 let problem = format!("'{name:.80}' is not a name that a launcher can reach");
-                return Err(Error::new(problem, "leave that host out with --hosts"));
+                return Err(Error::new(problem, "give the nodes' names with --names"));
             }
         };
         let slot = *taken.entry(name.clone()).and_modify(|slot| *slot += 1).or_default();

@@ -1,6 +1,6 @@
 //! What a message asks of each stage, as means over its packets, in picoseconds.
 
-use crate::model::{Machine, Micros, Stage};
+use crate::model::{Machine, Stage};
 use crate::sim::processor::HostCost;
 use crate::{Bytes, Time};
 
@@ -19,6 +19,7 @@ pub struct Demand {
 }
 
 impl Demand {
+    /// The machine's own path must cross no switch.
     pub fn new(machine: &Machine, size: Bytes) -> Demand {
         let (costs, (full_packets, rest)) = (machine.costs(size), machine.packets.split(size));
         let (full, packets) = (machine.packets.mtu.unwrap_or(rest), full_packets as f64 + 1.0);
@@ -27,8 +28,6 @@ impl Demand {
             (ps(full) * full_packets as f64 + ps(rest)) / packets
         };
         let [wire, square] = [1, 2].map(|power| mean(Stage::Wire, machine.packets.header, power));
-        let path = machine.path();
-        let switching: Micros = (path.scan * 0.5 + path.hop) * f64::from(path.switches);
         Demand {
             size,
             packets,
@@ -37,7 +36,7 @@ impl Demand {
             wire,
             wire_variation: if wire > 0.0 { square / (wire * wire) - 1.0 } else { 0.0 },
             receive_dma: mean(Stage::ReceiveDma, Bytes::ZERO, 1),
-            flight: (HostCost::new(machine, size).flight(machine) - switching.into()).ps() as f64,
+            flight: HostCost::new(machine, size).flight(machine).ps() as f64,
         }
     }
 

@@ -31,7 +31,8 @@ pub const MOST_FLOWS: usize = 1 << 14;
 const MOST_SOLUTIONS_AT_ONCE: u32 = 12;
 
 pub struct Bursts<'a> {
-    machine: &'a Machine,
+    /// Without the switches of the calibrated path, since each route has its own.
+    machine: Machine,
     queueing: Queueing,
     links: Links<'a>,
     now: Time,
@@ -74,11 +75,11 @@ struct Source {
 }
 
 impl<'a> Bursts<'a> {
-    pub fn new(network: &'a Network, machine: &'a Machine, queueing: Queueing) -> Bursts<'a> {
+    pub fn new(network: &'a Network, machine: &Machine, queueing: Queueing) -> Bursts<'a> {
+        let machine = Machine { switches: 0, ..machine.clone() };
         Bursts {
-            machine,
             queueing,
-            links: Links::new(network, machine),
+            links: Links::new(network, &machine),
             now: Time::ZERO,
             agenda: BinaryHeap::new(),
             scheduled: 0,
@@ -88,7 +89,8 @@ impl<'a> Bursts<'a> {
             unsolved: VecDeque::new(),
             instant: 0,
             flows: 0,
-            latest: Demand::new(machine, Bytes::ZERO),
+            latest: Demand::new(&machine, Bytes::ZERO),
+            machine,
         }
     }
 
@@ -106,7 +108,7 @@ impl<'a> Bursts<'a> {
     fn demand(&mut self, id: usize) -> Demand {
         let size = self.messages[id].1.size;
         if self.latest.size != size {
-            self.latest = Demand::new(self.machine, size);
+            self.latest = Demand::new(&self.machine, size);
         }
         self.latest
     }

@@ -78,7 +78,7 @@ fn a_wrong_trace_is_refused_with_its_line() {
         ("time_us,src,dst,bytes\n", ["trace:", "no rows"]),
         ("1.5,0,1,8\n", ["trace:", "time_us,src,dst,bytes"]),
         ("", ["trace:", "not a trace"]),
-        ("0 init\n0 send 1 1e6\n", ["trace:2:", "a count after the tag"]),
+        ("0 init\n0 send 1 1e6\n", ["trace:2:", "expected a tag"]),
         ("0 init\n0 send 3 0 8\n", ["trace:2:", "no rank 3"]),
         ("0 init\n0 put 3\n", ["trace:2:", "`put`"]),
         ("0 init\n2 init\n", ["trace:", "nothing of rank 1"]),

@@ -68,8 +68,18 @@ fn the_rules_and_files_put_ranks_where_they_say() {
 #[test]
 fn mpirun_takes_the_rank_file() {
     let case = Case::recorded(&["0 barrier 0"]);
-    stdout(&mut case.command("place ideal --hosts h0 --out rankfile"));
-    let mut mpirun =
-        crate::support::mpirun("-np 1 --host localhost --rankfile rankfile", "--version");
-    assert!(stdout(mpirun.current_dir(case.path())).starts_with("wormcal"));
+    let launch = |names: &str| {
+        stdout(
+            &mut case.command(&format!("place ideal --hosts h0 --out rankfile --force {names}")),
+        );
+        let mut mpirun =
+            crate::support::mpirun("--mca plm rsh -np 1 --rankfile rankfile", "--version");
+        mpirun.current_dir(case.path());
+        mpirun
+    };
+    assert!(stdout(&mut launch("--names localhost")).starts_with("wormcal"));
+    // Without names it counts the nodes of a scheduler's job, here one that is only this machine.
+    let job =
+        [("SLURM_JOBID", "1"), ("SLURM_NODELIST", "localhost"), ("SLURM_TASKS_PER_NODE", "1")];
+    assert!(stdout(launch("").envs(job)).starts_with("wormcal"));
 }

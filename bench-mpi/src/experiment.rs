@@ -10,6 +10,8 @@ use crate::{Bytes, Rank, Time};
 pub enum Experiment {
     /// Half a round trip.
     PingPong,
+    /// Both ranks send at once, and then receive. The transport's sends must not block.
+    Exchange,
     /// A stream with at most `window` messages sent and not yet acknowledged as received.
     Sliding { window: u32, delay: Time },
     /// A stream acknowledged once after each `window` messages.

@@ -25,6 +25,9 @@ pub fn run(net: &mut dyn Transport, trial: &Trial) -> Result<Outcome> {
         (Experiment::PingPong, _) => {
             me.after_warm_up(warm_up, messages, |me, n| me.ping_pong(first, n))?
         }
+        (Experiment::Exchange, _) => {
+            me.after_warm_up(warm_up, messages, |me, n| me.exchange(first, n))?
+        }
         (&Experiment::Sliding { window, delay }, _) => {
             let ramp = warm_up.next_multiple_of(window);
             match first {
@@ -127,6 +130,17 @@ impl Player<'_> {
             (0..round_trips)
                 .try_for_each(|_| me.net.send(peer, size).and_then(|()| me.net.receive(peer, size)))
         })
+    }
+
+    fn exchange(&mut self, first: bool, count: u32) -> Result<()> {
+        let run = |me: &mut Self| {
+            (0..count).try_for_each(|_| {
+                me.net.start_receive(Some(me.peer), me.size)?;
+                me.net.start_send(me.peer, me.size)?;
+                me.net.finish_receive().and_then(|_| me.net.finish_send())
+            })
+        };
+        if first { self.timed(run) } else { run(self) }
     }
 
     fn send_sliding(&mut self, window: u32, delay: Time, ramp: u32, messages: u32) -> Result<()> {

@@ -198,8 +198,9 @@ impl Tally {
     ) -> crate::Result<(Trial, Outcome)> {
         let mut trial = Trial::new(task.clone(), self.next_messages(task, pace));
         if task.size >= COLD_SIZE && self.period_time.is_some_and(|time| time < COLD_TIME) {
-            // A ping-pong has four buffers to settle, where a stream has two.
-            let buffers = if task.experiment == Experiment::PingPong { 2 } else { 1 };
+            // Messages both ways have four buffers to settle, where a stream has two.
+            let is_two_way = matches!(task.experiment, Experiment::PingPong | Experiment::Exchange);
+            let buffers = if is_two_way { 2 } else { 1 };
             trial.warm_up = trial.warm_up.max(buffers * COLD_PASSES);
         }
         let outcome = conductor.run(&trial)?;

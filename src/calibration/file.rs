@@ -149,6 +149,7 @@ impl Calibration {
             class.costs.values_mut().for_each(cost);
             for regime in &mut class.regimes {
                 size(&mut regime.from_bytes);
+                cost(&mut regime.duplex);
                 regime.costs.values_mut().for_each(cost);
             }
         }

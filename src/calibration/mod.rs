@@ -102,6 +102,9 @@ pub struct Class {
 pub struct Regime {
     /// With `low`, the regime begins somewhere in `low..=value`.
     pub from_bytes: Parameter<Bytes>,
+    /// The time of two messages that cross over that of one alone. Only replays use it.
+    #[serde(default, skip_serializing_if = "Parameter::is_absent")]
+    pub duplex: Parameter<Cost>,
     /// The sums of stages that were measured directly. They inform the reader; no evaluator uses them.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub measured: BTreeMap<String, Parameter<Cost>>,
@@ -194,6 +197,7 @@ impl Class {
         model::Regime {
             from,
             earliest_from: regime.from_bytes.low.unwrap_or(from),
+            duplex: regime.duplex.value.map(|ratio| ratio.0),
             costs: Costs::from_fn(|term| term.unit() * value(term).0),
         }
     }

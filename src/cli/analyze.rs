@@ -55,7 +55,8 @@ pub enum Check {
 pub fn run(mut args: Args) -> Result<ExitCode> {
     args.load = args.load.resolved()?;
     if !args.load.trace.is_empty() {
-        let output = super::replay::Output { format: args.format.format, view: &args.view, out: &args.out };
+        let output =
+            super::replay::Output { format: args.format.format, view: &args.view, out: &args.out };
         return super::replay::analyze(&args.calibration, args.load, args.check, output);
     }
     args.view.check_without_trace()?;

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::arbitration::Race;
+use super::duplex::Duplex;
 use super::hypothesis::Known;
 use super::standing::Described;
 use super::{Pins, class_names, curves, drift, piecewise, pipeline};
@@ -24,6 +25,7 @@ pub struct ClassData {
     pub eager_limit: Parameter<Bytes>,
     /// By rising size.
     pub(crate) races: Vec<Race>,
+    pub(crate) duplex: Duplex,
     /// Taken by `calibrate`, so that the sizes were chosen around the boundaries.
     pub is_live: bool,
     /// The run ended before its main sweep.
@@ -71,6 +73,7 @@ impl ClassData {
             unseen,
             eager_limit,
             races: Race::all(rows(Role::Fit)),
+            duplex: Duplex::of(rows(Role::Fit)),
             is_live: !scouted.is_empty(),
             is_partial,
         }

@@ -4,6 +4,7 @@ pub(crate) mod arbitration;
 mod class;
 mod curves;
 mod drift;
+mod duplex;
 mod hypothesis;
 mod piecewise;
 mod pins;

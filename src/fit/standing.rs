@@ -195,7 +195,8 @@ impl Outcome {
             } else {
                 BTreeMap::new()
             };
-            Regime { from_bytes, measured, costs: CostTable::new() }
+            let duplex = data.duplex.between(from, self.boundaries.get(index).map(|next| next.1));
+            Regime { from_bytes, duplex, measured, costs: CostTable::new() }
         };
         starts.enumerate().map(regime).collect()
     }

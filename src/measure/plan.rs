@@ -8,8 +8,8 @@ use rand::seq::IndexedRandom;
 
 use super::Route;
 use super::scout::{Scouted, ladder};
-use crate::fit::ClassData;
 use crate::fit::arbitration::ONE_PACKET;
+use crate::fit::{ClassData, class_names};
 use crate::measurements::{Ack, Pattern, Point, Role};
 use crate::model::{Machine, Micros, Stage};
 use crate::observations::Kind;
@@ -29,6 +29,8 @@ pub struct Plan {
     pub points: Vec<(Role, Point)>,
     scouted: Scouted,
     senders: u32,
+    /// The built-in loopback blocks in a large send, so two that cross would never end.
+    can_exchange: bool,
     window_time: Time,
     /// All sizes in use, so that none is both fitted and checked.
     sizes: BTreeSet<Bytes>,
@@ -43,6 +45,7 @@ impl Plan {
             points: Vec::new(),
             scouted,
             senders,
+            can_exchange: route.class != class_names::LOOPBACK,
             window_time: budget * WINDOW_SHARE,
             sizes: BTreeSet::new(),
         };
@@ -85,6 +88,9 @@ impl Plan {
                 ..Point::new(Pattern::LateReceive, size)
             },
         ];
+        if self.can_exchange && turn % 2 == 0 {
+            points.push(Point::new(Pattern::Pingping, size));
+        }
         if self.senders > 1 {
             points.push(Plan::fan(Pattern::FanOut, size, self.senders));
             points.push(Plan::fan(Pattern::FanIn, size, self.senders));

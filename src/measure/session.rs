@@ -56,13 +56,14 @@ pub fn task(point: &Point, ranks: &[Rank]) -> Option<Task> {
     let &Point { window, delay, .. } = point;
     let experiment = match (point.pattern, point.ack) {
         (Pattern::Pingpong, _) => Experiment::PingPong,
+        (Pattern::Pingping, _) => Experiment::Exchange,
         (Pattern::Stream, Ack::Each) => Experiment::Sliding { window, delay },
         (Pattern::Stream, Ack::End) => Experiment::Batches { window, delay },
         (Pattern::LateReceive, _) => Experiment::LateReceive { window, delay },
         (Pattern::LateMatch, _) => Experiment::LateMatch { delay },
         (Pattern::FanIn, _) => Experiment::FanIn,
         (Pattern::FanOut, _) => Experiment::FanOut,
-        (Pattern::Race | Pattern::SendCall | Pattern::Pingping | Pattern::Bistream, _) => {
+        (Pattern::Race | Pattern::SendCall | Pattern::Bistream, _) => {
             return None;
         }
     };

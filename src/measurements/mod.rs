@@ -46,7 +46,7 @@ pub enum Pattern {
     FanOut,
     /// When one message of `peers` competing senders arrived, counted from the start.
     Race,
-    /// Time for two messages sent towards each other at once. Read from logs, not modelled.
+    /// Time for two messages sent towards each other at once. It gives the duplex ratio.
     Pingping,
     /// Time per message in each direction of a two-way stream. Read from logs, not modelled.
     Bistream,

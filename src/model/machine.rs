@@ -26,6 +26,8 @@ pub struct Regime {
     /// The switch to this regime lies somewhere in `earliest_from..=from`.
     pub earliest_from: Bytes,
     pub costs: Costs,
+    /// The time of two messages that cross over that of one alone, if it is known.
+    pub duplex: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -106,6 +108,11 @@ impl Packets {
 impl Machine {
     pub fn is_rendezvous(&self, size: Bytes) -> bool {
         self.eager_limit.is_some_and(|limit| size > limit)
+    }
+
+    /// See [`Regime::duplex`].
+    pub fn duplex(&self, size: Bytes) -> Option<f64> {
+        self.regimes[self.regimes.partition_point(|regime| regime.from <= size) - 1].duplex
     }
 
     /// The same path as one switch whose outputs scan `inputs` inputs, for the simulator to run.

@@ -103,7 +103,7 @@ impl<'a, C: Carrier> Job<'a, C> {
     #[inline]
     pub fn receive(&mut self, arrival: &Arrival, queued: Time) -> Time {
         let &Arrival { from, to, size, took, .. } = arrival;
-        let work = self.library.cost(from, to, size).receive;
+        let work = self.library.receive_work(arrival);
         self.outcome.record(from, to, size, took + queued + work);
         self.outcome.ranks[to.index()].overhead += work;
         work

@@ -307,7 +307,7 @@ impl<C: Carrier> Programs<'_, '_, C> {
         let is_stuck = |(token, pending): &(usize, &Pending)| match pending.state {
             State::Awaited { .. } => !wholes.contains(&(*token as Token)),
             // A recorded program has shown that it can end with a receive that nothing matches.
-State::Abandoned => self.strands.is_empty() && self.job.trace.recorded().is_none(),
+            State::Abandoned => self.strands.is_empty() && self.job.trace.recorded().is_none(),
             _ => false,
         };
         let stuck = self.pending.iter().filter(is_stuck).map(|(_, pending)| pending.call);

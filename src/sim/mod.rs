@@ -16,6 +16,7 @@ mod statistics;
 mod sweep;
 
 pub use activity::{Activity, Bottleneck, ChannelReport};
+pub(crate) use engine::Pacer;
 pub use engine::{
     Arbiter, ChannelUsage, Delivery, Engine, InterfaceUsage, Notice, Options, Queueing, Random,
     Request, Usage,

@@ -19,6 +19,9 @@ impl Processor {
     }
 }
 
+/// Beyond this a ratio says more about the caches than about the messages.
+const MOST_DUPLEX: f64 = 3.0;
+
 /// What one message costs outside the engine.
 #[derive(Clone, Copy)]
 pub struct HostCost {
@@ -32,6 +35,10 @@ pub struct HostCost {
     pub is_rendezvous: bool,
     pub poll: Time,
     pub receive: Time,
+    /// From the start of the send call until the message is delivered, on an idle path, and the
+    /// receiver's extra work if it sends all that time. Both are 0 unless that was measured.
+    pub span: Time,
+    pub crossing: Time,
 }
 
 impl HostCost {
@@ -44,11 +51,13 @@ impl HostCost {
         is_rendezvous: false,
         poll: Time::ZERO,
         receive: Time::ZERO,
+        span: Time::ZERO,
+        crossing: Time::ZERO,
     };
 
     pub fn new(machine: &Machine, size: Bytes) -> HostCost {
         let costs = machine.costs(size);
-        HostCost {
+        let mut cost = HostCost {
             size,
             packets: machine.packets.split(size).0 + 1,
             send: costs[Stage::SendOverhead].at(size).into(),
@@ -57,7 +66,17 @@ impl HostCost {
             is_rendezvous: machine.is_rendezvous(size),
             poll: costs[Stage::Poll].at(size).into(),
             receive: costs[Stage::ReceiveOverhead].at(size).into(),
+            ..HostCost::FREE
+        };
+        if let Some(duplex) = machine.duplex(size) {
+            // The poll is fitted to streams. It must not lengthen an exchange, which was measured.
+            let (one_way, work) =
+                (Time::from(machine.message(size).one_way), cost.send + cost.receive);
+            cost.poll = cost.poll.min(one_way - work).max(Time::ZERO);
+            cost.span = one_way - cost.receive;
+            cost.crossing = (one_way * duplex.min(MOST_DUPLEX) - one_way.max(work)).max(Time::ZERO);
         }
+        cost
     }
 
     /// From the start of the send call until the interface has it, if its receive is posted.

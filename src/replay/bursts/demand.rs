@@ -9,6 +9,7 @@ pub struct Demand {
     pub size: Bytes,
     pub packets: f64,
     pub gap: Time,
+    pub lead: Time,
     pub send_dma: f64,
     pub wire: f64,
     /// The variance of the wire time over its square, which a short last packet raises.
@@ -28,15 +29,17 @@ impl Demand {
             (ps(full) * full_packets as f64 + ps(rest)) / packets
         };
         let [wire, square] = [1, 2].map(|power| mean(Stage::Wire, machine.packets.header, power));
+        let (gap, host) = (Time::from(costs[Stage::Gap].at(size)), HostCost::new(machine, size));
         Demand {
             size,
             packets,
-            gap: costs[Stage::Gap].at(size).into(),
+            gap,
+            lead: gap.min(host.leaves),
             send_dma: mean(Stage::SendDma, Bytes::ZERO, 1),
             wire,
             wire_variation: if wire > 0.0 { square / (wire * wire) - 1.0 } else { 0.0 },
             receive_dma: mean(Stage::ReceiveDma, Bytes::ZERO, 1),
-            flight: HostCost::new(machine, size).flight(machine).ps() as f64,
+            flight: host.flight(machine).ps() as f64,
         }
     }
 

@@ -19,7 +19,7 @@ use crate::model::Machine;
 use crate::network::{HostId, Network};
 use crate::scenario::Queueing;
 use crate::sim::library::Carrier;
-use crate::sim::{Delivery, Notice, Usage};
+use crate::sim::{Delivery, Notice, Pacer, Usage};
 use crate::{Bytes, Time};
 use demand::Demand;
 use flow::Flow;
@@ -65,7 +65,7 @@ struct Source {
     backlogs: FxHashMap<Option<HostId>, VecDeque<usize>>,
     /// Messages of one packet take turns, where longer ones share. The first has its turn.
     lone: VecDeque<usize>,
-    next_message_at: Time,
+    pacer: Pacer,
     /// The time in which each flow sends one packet, as of `solved_at`.
     cycle_ps: f64,
     solved_at: Time,
@@ -131,10 +131,10 @@ impl<'a> Bursts<'a> {
     }
 
     fn begin_after_gap(&mut self, id: usize) {
-        let (gap, from) = (self.demand(id).gap, self.messages[id].1.from);
-        let next = &mut self.sources[from.index()].next_message_at;
-        let start = self.now.max(*next);
-        *next = start + gap;
+        let (Demand { gap, lead, .. }, from) = (self.demand(id), self.messages[id].1.from);
+        let pacer = &mut self.sources[from.index()].pacer;
+        let start = self.now.max(pacer.next_start(lead));
+        pacer.start(start, gap, lead);
         if start > self.now { _ = self.schedule(start, Event::Begin(id)) } else { self.begin(id) }
     }
 

@@ -33,6 +33,7 @@ use buffered::Input;
 use outputs::{Contest, Output};
 use packet::{Message, MessageId, PacketId};
 use receiver::Receiver;
+pub(crate) use sender::Pacer;
 use sender::Sender;
 use tariff::Tariff;
 pub use usage::{ChannelUsage, InterfaceUsage, Usage};

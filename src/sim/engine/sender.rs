@@ -11,10 +11,28 @@ use crate::network::HostId;
 pub struct Sender {
     queues: Queues,
     staged: Option<(PacketId, Time)>,
-    next_message_at: Time,
+    pacer: Pacer,
     /// When an [`Event::Send`] is already due.
     alarm: Time,
     pub usage: InterfaceUsage,
+}
+
+/// Keeps the gap. It counts from one send call to the next, so a message that was quicker to
+/// reach the interface than the one before it waits that much less.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Pacer {
+    next_at: Time,
+    lead: Time,
+}
+
+impl Pacer {
+    pub fn next_start(&self, lead: Time) -> Time {
+        self.next_at - (self.lead - lead).max(Time::ZERO)
+    }
+
+    pub fn start(&mut self, time: Time, gap: Time, lead: Time) {
+        *self = Pacer { next_at: time + gap, lead };
+    }
 }
 
 impl Engine<'_> {
@@ -68,14 +86,14 @@ impl Engine<'_> {
         let message_id = sender.queues.next_message()?;
         let message = &mut self.messages[message_id.index()];
         let is_first = message.packets_started == 0;
-        if is_first && sender.next_message_at > self.now {
-            let time = sender.next_message_at;
-            self.send_at(host, time);
-            return None;
-        }
         let cost = self.tariff.of(message.delivery.size);
         if is_first {
-            sender.next_message_at = self.now + cost.gap;
+            let time = sender.pacer.next_start(cost.lead);
+            if time > self.now {
+                self.send_at(host, time);
+                return None;
+            }
+            sender.pacer.start(self.now, cost.gap, cost.lead);
             sender.usage.gap += cost.gap;
             message.latency = cost.latency;
         }

@@ -19,6 +19,8 @@ pub struct MessageCost {
     pub full: PacketCost,
     pub last: PacketCost,
     pub gap: Time,
+    /// How much of its gap has passed in the send call when the interface gets it.
+    pub lead: Time,
     pub latency: Time,
 }
 
@@ -45,12 +47,14 @@ fn message_cost(machine: &Machine, size: Bytes) -> MessageCost {
     let costs = machine.costs(size);
     let (full_packets, rest) = machine.packets.split(size);
     let mtu = machine.packets.mtu.filter(|_| full_packets > 0);
+    let gap: Time = costs[Stage::Gap].at(size).into();
     MessageCost {
         size,
         full_packets,
         full: mtu.map(|mtu| packet_cost(machine, &costs, mtu)).unwrap_or_default(),
         last: packet_cost(machine, &costs, rest),
-        gap: costs[Stage::Gap].at(size).into(),
+        gap,
+        lead: gap.min(costs.departure(size).into()),
         latency: costs[Stage::Latency].at(size).into(),
     }
 }

@@ -136,6 +136,15 @@ struct Process {
     copied_at: Time,
     /// Its messages that are not delivered and wait for no receive.
     backlog: u32,
+    /// The latest stretch of time in which it had messages under way.
+    sending: (Time, Time),
+}
+
+impl Process {
+    fn note_sending(&mut self, start: Time, end: Time) {
+        let (since, until) = self.sending;
+        self.sending = if start > until { (start, end) } else { (since, until.max(end)) };
+    }
 }
 
 impl<'a, C: Carrier> Library<'a, C> {
@@ -185,6 +194,7 @@ impl<'a, C: Carrier> Library<'a, C> {
             receive: None,
             at: leaves + half + half,
         });
+        self.note_sending(id);
         self.matcher.expect(from, to, id as u32, label);
         self.step_at(leaves + half, id);
     }
@@ -240,6 +250,24 @@ impl<'a, C: Carrier> Library<'a, C> {
         self.messages.iter().map(|(_, message)| &message.outgoing)
     }
 
+    /// The receiver's work for a message. It is more while its own messages are under way.
+    #[inline]
+    pub fn receive_work(&mut self, &Arrival { from, to, size, at, took }: &Arrival) -> Time {
+        let ((since, until), cost) = (self.ranks[to.index()].sending, self.cost(from, to, size));
+        let overlap = at.min(until) - (at - took).max(since);
+        match cost.crossing > Time::ZERO && overlap > Time::ZERO {
+            true => cost.receive + cost.crossing * (overlap / took.min(cost.span).max(overlap)),
+            false => cost.receive,
+        }
+    }
+
+    #[inline]
+    fn note_sending(&mut self, id: usize) {
+        let Outgoing { from, to, size, begun, .. } = self.messages[id].outgoing;
+        let span = self.cost(from, to, size).span;
+        self.ranks[from.index()].note_sending(begun, begun + span);
+    }
+
     fn host(&self, rank: Rank) -> HostId {
         self.paths.placement[rank.index()]
     }
@@ -268,6 +296,7 @@ impl<'a, C: Carrier> Library<'a, C> {
                 message.stage = Stage::Underway;
                 if message.outgoing.is_rendezvous {
                     message.outgoing.begun += (now - message.at).max(Time::ZERO);
+                    self.note_sending(id);
                 }
                 self.depart(id, from, to, size);
             }

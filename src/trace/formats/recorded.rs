@@ -134,6 +134,8 @@ impl<'a> Parser<'a> {
             "send" | "ssend" | "bsend" => {
                 let (to, size) = (self.peer(fields)?, size(fields)?);
                 let tag = fields.take(TAG, fields::tag)?;
+                // A copy within a rank takes as long on any network.
+                self.compute(if to == self.rank { took } else { Time::ZERO })?;
                 let completion = match base {
                     "ssend" => Completion::Synchronous,
                     "bsend" => Completion::Buffered,

@@ -69,6 +69,10 @@ impl Case {
         command
     }
 
+    fn fit(&self, arguments: &str) {
+        wormcal(&format!("fit {arguments}")).current_dir(self.path()).assert().success();
+    }
+
     fn simulate(&self, arguments: &str) -> Value {
         json(&mut self.command(&format!("simulate {arguments}")))
     }

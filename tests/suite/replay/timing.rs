@@ -180,6 +180,32 @@ fn a_deadlock_or_an_unmatched_message_names_the_rank_the_operation_and_the_line(
 }
 
 #[test]
+fn crossing_messages_take_as_long_as_the_log_says() {
+    let run_time = |calls: [&str; 2]| {
+        let case = Case::recorded(
+            &calls.map(|calls| [calls; 10].join(";")).each_ref().map(String::as_str),
+        );
+        let rows = (4..20).map(|power| {
+            let (size, alone) = (1 << power, 5.0 + f64::from(1 << power) / 1e3);
+            format!("s,pingpong,{size},1,0,{alone}\ns,pingping,{size},1,0,{}\n", 1.4 * alone)
+        });
+        case.write(
+            "log.csv",
+            format!("series,pattern,size_bytes,window,delay_us,time_us\n{}", rows.format("")),
+        );
+        case.fit("log.csv --out run");
+        case.run_time_us("run") / 10.0
+    };
+    let exchange = [
+        "0 isend 1 9000 0 0 1; 0 recv 1 0 0 0; 0 wait 1",
+        "0 isend 0 9000 0 0 1; 0 recv 0 0 0 0; 0 wait 1",
+    ];
+    assert_close("exchange", run_time(exchange), 1.4 * 14.0, 1e-3);
+    let ping_pong = ["0 send 1 9000 0 0; 0 recv 1 0 0 0", "0 recv 0 0 0 0; 0 send 0 9000 0 0"];
+    assert_close("round trip", run_time(ping_pong), 2.0 * 14.0, 1e-3);
+}
+
+#[test]
 fn a_long_stream_queues_at_its_sender() {
     let result = Case::of("0 send 1 0 1000\n1 recv 0 0 1000\n".repeat(20_001)).simulate("ideal");
     assert_eq!([&result["run_time_us"], &result["mean_delay_us"]], [20_001.0, 10_001.0]);

@@ -1,0 +1,49 @@
+//! How much longer two messages that cross take than one alone.
+//!
+//! Where a processor does both the sending and the receiving, they slow each other. One-way
+//! experiments cannot show that, since they never keep a rank at both.
+
+use std::collections::BTreeMap;
+
+use fits::median;
+use itertools::Itertools;
+
+use crate::Bytes;
+use crate::calibration::{Cost, Parameter, Standing};
+use crate::measurements::{Pattern, Row};
+use crate::table::rounded;
+
+/// The ratio at each size that has both experiments.
+#[derive(Clone, Debug, Default)]
+pub struct Duplex(BTreeMap<Bytes, f64>);
+
+impl Duplex {
+    pub fn of<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> Duplex {
+        let times = |pattern| {
+            let own = rows.clone().filter(move |row| row.point.pattern == pattern);
+            own.map(|row| (row.point.size, row.time.0)).into_group_map()
+        };
+        let crossing = times(Pattern::Pingping);
+        let mut alone =
+            if crossing.is_empty() { Default::default() } else { times(Pattern::Pingpong) };
+        let ratio = |(size, times)| Some((size, median(times)? / median(alone.remove(&size)?)?));
+        let ratios = crossing.into_iter().filter_map(ratio);
+        Duplex(ratios.filter(|(_, ratio)| Cost::try_from(*ratio).is_ok()).collect())
+    }
+
+    /// The median of a range of sizes, or of its two neighbours if it has none.
+    pub fn between(&self, from: Bytes, end: Option<Bytes>) -> Parameter<Cost> {
+        let own = self.0.range(from..).take_while(|(size, _)| end.is_none_or(|end| **size < end));
+        let neighbours =
+            self.0.range(..from).next_back().into_iter().chain(self.0.range(from..).next());
+        let mut ratios = own.map(|(_, ratio)| *ratio).collect_vec();
+        if ratios.is_empty() {
+            ratios.extend(neighbours.map(|(_, ratio)| *ratio));
+        }
+        let cost = |ratio| Cost(rounded(ratio, 3));
+        let range = ratios.iter().copied().minmax().into_option();
+        median(ratios).zip(range).map_or_else(Parameter::default, |(value, (low, high))| {
+            Parameter::new(cost(value), Standing::Bounded).within(cost(low), cost(high))
+        })
+    }
+}

@@ -28,6 +28,8 @@ struct Strand<'a> {
     receives: u32,
     /// The most receives outstanding since there were none. They share each poll.
     batch: u32,
+    /// The ends of its latest send calls, in which the library already serves the network.
+    overlap: Time,
 }
 
 struct Pending {
@@ -100,6 +102,7 @@ impl<'a> Strand<'a> {
             requests,
             receives: 0,
             batch: 0,
+            overlap: Time::ZERO,
         }
     }
 }
@@ -214,6 +217,8 @@ impl<C: Carrier> Programs<'_, '_, C> {
         let send = Send { line, from, to, size, label, completion, queued: Time::ZERO };
         let is_open;
         (strand.time, is_open) = self.job.send(send, strand.time, token)?;
+        let cost = self.job.library.cost(from, to, size);
+        strand.overlap += cost.send - cost.leaves;
         Ok(is_open.then(|| self.open(id, true, Some(to), label)))
     }
 
@@ -281,9 +286,10 @@ impl<C: Carrier> Programs<'_, '_, C> {
     }
 
     fn attend(&mut self, id: usize) {
-        let strand = &self.strands[id];
+        let strand = &mut self.strands[id];
+        let since = strand.time - std::mem::take(&mut strand.overlap);
         if self.job.replay.cluster.progress == Progress::InWaits && strand.completes.is_none() {
-            self.job.library.attend_from(strand.rank, strand.time);
+            self.job.library.attend_from(strand.rank, since);
         }
     }
 

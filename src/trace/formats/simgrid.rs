@@ -18,7 +18,8 @@ use crate::{Bytes, Error, Rank, Result, Time};
 
 /// The speed of the hosts in SimGrid's own examples.
 const DEFAULT_FLOPS: f64 = 1e9;
-const IGNORED: [&str; 6] = ["finalize", "comm_size", "comm_split", "comm_dup", "location", "test"];
+const IGNORED: [&str; 8] =
+    ["finalize", "comm_size", "comm_split", "comm_dup", "location", "test", "testany", "testall"];
 const OTHERS: [&str; 11] = [
     "init", "compute", "sleep", "send", "ssend", "isend", "recv", "irecv", "sendrecv", "wait",
     "waitall",
@@ -28,7 +29,7 @@ const DATATYPES: [u8; 51] = [
     8, 4, 1, 2, 8, 4, 1, 8, 1, 1, 2, 4, 8, 8, 16, 4, 1, 1, 2, 4, 8, 1, 2, 4, 8, 8, 16, 32, 8, 8, 8,
     16, 16, 8, 8, 8, 16, 16, 4, 4, 8, 16, 8, 16, 32, 1, 2, 4, 8, 16, 32,
 ];
-/// SimGrid's `MPI_PROC_NULL`. Its other negative ranks and tags stand for any.
+/// SimGrid's `MPI_PROC_NULL`. Other negative ranks and tags stand for any, where one can.
 const NOBODY: &str = "-666";
 const ANY: Option<&str> = Some("-");
 
@@ -48,15 +49,23 @@ pub fn read(files: &[Input], options: Options, spool: &Spool) -> Result<Contents
     if parsed.iter().any(|one| one.seen.has_lists) {
         parsed = parse_all(Some(ranks))?;
     }
-    let notes =
-        (options.flops.is_none() && parsed.iter().any(|one| one.seen.computes)).then(|| {
-            "the trace counts operations, and ranks are assumed to do 1e9 a second (--flops)".into()
-        });
+    let assumes_speed = options.flops.is_none() && parsed.iter().any(|one| one.seen.computes);
+    let notes = [
+        (
+            assumes_speed,
+            "the trace counts operations, and ranks are assumed to do 1e9 a second (--flops)",
+        ),
+        (
+            parsed.iter().any(|one| one.seen.has_derived_types),
+            "the trace has no sizes for its derived datatypes, so each element counts as one byte, and the result may be far too low",
+        ),
+    ];
+    let notes = notes.into_iter().filter(|note| note.0).map(|note| note.1.into()).collect();
     let farthest = parsed.iter().max_by_key(|one| one.seen.farthest.0).expect("there is a rank");
     let ((peer, line), file) = (farthest.seen.farthest, farthest.part.file.clone());
     let parts = by_rank(parsed.into_iter().map(|one| (one.rank, one.part)), ranks)?;
     check_rank(peer, ranks).map_err(|error| error.in_file(file).at_line(line as usize))?;
-    let (groups, notes) = (vec![Arc::default()], notes.into_iter().collect());
+    let groups = vec![Arc::default()];
     Ok(Contents { ranks, parts, groups, notes, ..Contents::default() })
 }
 
@@ -72,6 +81,7 @@ struct Seen {
     farthest: (Rank, u32),
     has_lists: bool,
     computes: bool,
+    has_derived_types: bool,
 }
 
 /// The sender, the receiver and the tag, by which a `wait` names a request.
@@ -137,6 +147,12 @@ impl Parser<'_> {
                 fields.optional("a count", amount)?;
                 self.wait_all()?;
             }
+            // The trace does not say which it was, so it is taken to be the oldest.
+            "waitany" => {
+                fields.optional("a count", amount)?;
+                let oldest = self.pending.pop_front();
+                oldest.map_or(Ok(()), |(_, request)| self.push(Operation::Wait(request)))?;
+            }
             "compute" => self.compute(fields)?,
             "sleep" => {
                 let time =
@@ -163,10 +179,10 @@ impl Parser<'_> {
     }
 
     fn point_to_point(&mut self, action: &str, fields: &mut Fields) -> Result<()> {
-        if fields.clone().word(RANK)? == NOBODY {
+        let (is_send, peer) = (action.ends_with("send"), fields.clone().word(RANK)?);
+        if peer == NOBODY || is_send && peer.starts_with('-') {
             return (0..fields.left()).try_for_each(|_| fields.word("").map(drop));
         }
-        let is_send = action.ends_with("send");
         let any = ANY.filter(|_| !is_send);
         let peer = fields.take_or_any(RANK, any, fields::rank)?;
         let tag = fields.take_or_any(TAG, any, fields::tag)?;
@@ -283,10 +299,12 @@ impl Parser<'_> {
         Ok(time)
     }
 
-    /// SimGrid counts a derived type, -1, in bytes.
-    fn datatype(&self, fields: &mut Fields) -> Result<f64> {
+    fn datatype(&mut self, fields: &mut Fields) -> Result<f64> {
         let size = |word: &str| match word {
-            "-1" => Some(1.0),
+            "-1" => {
+                self.seen.has_derived_types = true;
+                Some(1.0)
+            }
             _ => DATATYPES.get(word.parse::<usize>().ok()?).map(|&size| f64::from(size)),
         };
         Ok(fields.optional("the number of a datatype", size)?.unwrap_or(self.unit))

@@ -22,6 +22,16 @@ fn simgrid_counts_are_in_their_datatypes() {
 }
 
 #[test]
+fn simgrid_may_send_to_nobody_wait_for_any_and_hide_a_size() {
+    let case = Case::of(
+        "0 send -333 0 2 1\n0 ISsend 1 6 10 -1\n1 irecv -333 -444 10 1\n0 waitAny 1\n1 wait -333 1 -444",
+    );
+    let result = case.simulate("ideal");
+    assert_eq!([&result["messages"], &result["bytes"]], [1, 10]);
+    assert!(result["notes"][0].as_str().unwrap().contains("derived datatypes"));
+}
+
+#[test]
 fn a_trace_as_people_save_it_gives_the_same_result() {
     let gzip = |text: &str| {
         let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());

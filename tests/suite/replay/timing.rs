@@ -73,6 +73,18 @@ fn a_large_message_sets_out_when_both_ranks_wait_unless_progress_is_in_the_backg
 }
 
 #[test]
+fn an_exchange_goes_on_during_the_send_calls() {
+    let case = Case::of("0 sendRecv 5000 1 5000 1\n1 sendRecv 5000 0 5000 0");
+    let slow_call =
+        super::MACHINE.replace("send_overhead_us = 1", "send_overhead_us = 12\noverlap_us = 11");
+    case.write("overlap.toml", slow_call);
+    assert_eq!(
+        ["machine.toml", "overlap.toml"].map(|machine| case.run_time_us(machine)),
+        [15.0; 2]
+    );
+}
+
+#[test]
 fn only_a_synchronous_or_large_send_waits_for_its_receive() {
     let finish = |send: &str| {
         let case = Case::recorded(&[&format!("0 {send} 0 0"), "90000 recv 0 0 0 0"]);

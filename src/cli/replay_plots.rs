@@ -50,6 +50,9 @@ fn ranks(results: &Results) -> Figure {
         series("computing", 0, Mark::Dots, &|rank| rank.computing),
         series("sending and receiving", 1, Mark::Crosses, &|rank| rank.overhead),
         series("waiting", 2, Mark::Rings, &|rank| outcome.waiting(rank)),
+        series("the whole run", 3, Mark::Line, &|_| outcome.run_time),
+        // A line of one point draws nothing, but leaves room for the legend.
+        Series::new("", 0, Mark::Line, [(0.0, outcome.run_time.us() / 1e3 * 1.4)]),
     ];
     Figure {
         title: format!("Where each rank spends the run's {}", outcome.run_time),

@@ -105,7 +105,7 @@ impl<'a> Rows<'a> {
 
     fn read(&mut self, line: &Line) -> Result<()> {
         let text = line.as_row(self.is_prefixed, self.header.separator);
-        if text.starts_with('#') || !self.cells.read(text)? {
+        if text.starts_with("# ") || !self.cells.read(text)? {
             return Ok(());
         }
         match self.row(line.number as u32) {
@@ -114,9 +114,13 @@ impl<'a> Rows<'a> {
         }
     }
 
-    /// Empty, a spreadsheet's sum, or the header again where files were joined.
+    /// Empty, a comment, a spreadsheet's sum, or the header again where files were joined.
     fn is_no_row(&self, text: &str) -> bool {
-        self.cells.iter().all(str::is_empty)
+        let first = self.cells.get(0);
+        let is_spreadsheet_error =
+            first.ends_with(['!', '?']) && !first.contains(' ') || first == "#N/A";
+        (text.starts_with(['#', '`']) && !is_spreadsheet_error)
+            || self.cells.iter().all(str::is_empty)
             || self.cells.is_total()
             || Header::of(text).is_some_and(|again| {
                 (again.columns, again.unit_us) == (self.header.columns, self.header.unit_us)

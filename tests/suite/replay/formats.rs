@@ -81,6 +81,7 @@ fn a_wrong_trace_is_refused_with_its_line() {
     for (text, parts) in [
         ("time_us,src,dst,bytes\n1,0,1,8\n2,0,-1,8\n", ["trace:3:", "a rank"]),
         ("time_us,src,dst,bytes\n1,0,1,8\nnan,0,1,8\n", ["trace:3:", "a time"]),
+        ("time_us,src,dst,bytes\n#1,0,1,8\n#N/A,0,1,8\n", ["trace:3:", "a time"]),
         ("time_us,src,dst,bytes\n1,0,1,99999999999999\n", ["trace:2:", "64 GiB"]),
         ("time_us,src,dst,bytes\n1,0,4000000000,8\n", ["trace:2:", "262,144"]),
         ("time_us,src,dst,bytes\n1,5,0,1,8\n", ["trace:2:", "5 cells"]),

@@ -1,5 +1,7 @@
 //! What the benchmarks that run whole programs share.
 
+#![allow(dead_code, reason = "each benchmark uses a part")]
+
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Instant;
@@ -13,12 +15,17 @@ pub type Section = fn() -> Option<Table>;
 
 /// Runs the sections that the arguments name, or all.
 pub fn run_sections(sections: &[(&str, Section)]) {
-    let asked: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    for (name, section) in sections {
-        if asked.is_empty() || asked.iter().any(|word| word == name) {
-            println!("{name}\n{}\n", section().map_or("skipped".into(), |table| table.aligned()));
-        }
+    let asked = chosen(&sections.iter().map(|section| section.0).collect::<Vec<_>>());
+    for (name, section) in sections.iter().filter(|section| asked.contains(&section.0)) {
+        println!("{name}\n{}\n", section().map_or("skipped".into(), |table| table.aligned()));
     }
+}
+
+/// Those that the arguments name, or else all.
+pub fn chosen<'a>(names: &[&'a str]) -> Vec<&'a str> {
+    let is_named = |name: &&str| std::env::args().any(|argument| argument == *name);
+    let named: Vec<_> = names.iter().copied().filter(is_named).collect();
+    if named.is_empty() { names.into() } else { named }
 }
 
 pub fn named(variable: &str) -> Option<PathBuf> {

@@ -10,30 +10,23 @@
 
 mod cost;
 mod counts;
+#[path = "../support.rs"]
+mod support;
 
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use wormcal::table::Table;
+use support::{WORMCAL, chosen, named, timed};
 
 const KERNELS: [&str; 4] = ["bt", "sp", "cg", "is"];
 
 fn main() {
-    type Section = fn() -> Option<Table>;
-    let sections: [(&str, Section); 3] =
-        [("counts", counts::compare), ("slowdown", cost::slowdown), ("call", cost::per_call)];
-    let asked = chosen(&sections.map(|(name, _)| name));
-    for (name, section) in sections.iter().filter(|(name, _)| asked.contains(name)) {
-        println!("{name}\n{}\n", section().map_or("skipped".into(), |table| table.aligned()));
-    }
-}
-
-/// Those that the arguments name, or else all.
-fn chosen(names: &[&'static str]) -> Vec<&'static str> {
-    let named: Vec<_> =
-        names.iter().copied().filter(|name| env::args().any(|arg| arg == *name)).collect();
-    if named.is_empty() { names.into() } else { named }
+    support::run_sections(&[
+        ("counts", counts::compare),
+        ("slowdown", cost::slowdown),
+        ("call", cost::per_call),
+    ]);
 }
 
 struct Kernel {
@@ -43,11 +36,7 @@ struct Kernel {
 }
 
 fn kernels() -> Option<Vec<Kernel>> {
-    let Some(folder) = env::var_os("NPB") else {
-        eprintln!("NPB is not set");
-        return None;
-    };
-    let folder = Path::new(&folder).canonicalize().expect("NPB names a folder");
+    let folder = named("NPB")?.canonicalize().expect("NPB names a folder");
     let class = env::var("CLASS").unwrap_or("A".into());
     let kernel = |name| Kernel {
         name: format!("{name}.{class}"),
@@ -59,7 +48,7 @@ fn kernels() -> Option<Vec<Kernel>> {
 
 /// The launcher, in `folder`. If `recorded`, the trace goes there too.
 fn mpirun(folder: &Path, ranks: usize, recorded: bool) -> Command {
-    let mut command = Command::new(if recorded { env!("CARGO_BIN_EXE_wormcal") } else { "mpirun" });
+    let mut command = Command::new(if recorded { WORMCAL } else { "mpirun" });
     if recorded {
         command.args(["trace", "--force", "--out", ".", "--", "mpirun"]);
     }
@@ -72,9 +61,7 @@ fn mpirun(folder: &Path, ranks: usize, recorded: bool) -> Command {
 
 /// The standard output of a command that must succeed.
 fn output(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8_lossy(&output.stdout).into_owned()
+    timed(command).0
 }
 
 /// What follows `label` on its line.

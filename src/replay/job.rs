@@ -142,24 +142,29 @@ impl<'a, C: Carrier> Job<'a, C> {
         // Others may only be waiting for the one whose peer has gone.
         let deserted = stuck.iter().find(|stuck| stuck.peer.is_some_and(&has_ended));
         let (blamed, error) = match deserted.or(Some(first).filter(|first| has_ended(first.rank))) {
-            Some(one) => (one, unmatched(one)),
+            Some(one) => (one, Error::new(one.unmatched(), self.remedy())),
             None => {
                 let named = stuck.iter().dedup_by(|a, b| a.rank == b.rank).collect_vec();
                 let mut problem = named.iter().take(MOST_NAMED).map(|one| one.waits()).join("; ");
                 if named.len() > MOST_NAMED {
                     problem += &format!("; and {} more ranks wait", named.len() - MOST_NAMED);
                 }
-                let remedy = match stuck.iter().any(|stuck| stuck.is_send) {
-                    true => {
-                        "check the trace; a program that counts on sends being buffered also \
-                             deadlocks for real above this calibration's eager limit"
-                    }
-                    false => "check that the trace is whole, and its ranks and tags",
-                };
+                let mut remedy = self.remedy();
+                if stuck.iter().any(|stuck| stuck.is_send) {
+                    remedy += "; a program that counts on sends being buffered also deadlocks for \
+                               real above this calibration's eager limit";
+                }
                 (first, Error::new(format!("deadlock: {problem}"), remedy))
             }
         };
         Err(self.trace.blame(blamed.rank, blamed.line, error))
+    }
+
+    fn remedy(&self) -> String {
+        match (self.trace.recorded(), self.trace.notes()) {
+            (Some(_), [uncovered]) => format!("the recording cannot be replayed; {uncovered}"),
+            _ => "check that the trace is whole, and its ranks and tags".into(),
+        }
     }
 
     pub fn finish(mut self) -> Result<Outcome> {
@@ -188,17 +193,14 @@ impl Stuck {
         format!("{} {peer} {}", if self.is_send { "send to" } else { "receive from" }, self.label)
     }
 
+    fn unmatched(&self) -> String {
+        let missing = if self.is_send { "receive" } else { "send" };
+        format!("unmatched: rank {}'s {} has no {missing}", self.rank, self.operation())
+    }
+
     fn waits(&self) -> String {
         format!("rank {} waits for its {} (line {})", self.rank, self.operation(), self.line)
     }
-}
-
-fn unmatched(stuck: &Stuck) -> Error {
-    let missing = if stuck.is_send { "receive" } else { "send" };
-    Error::new(
-        format!("unmatched: rank {}'s {} has no {missing}", stuck.rank, stuck.operation()),
-        "check that the trace is whole, and its ranks and tags",
-    )
 }
 
 #[inline]

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use crate::job::{Job, Mpi, assert_says, output_of, outputs, skip};
+use crate::support::{json, wormcal};
 use crate::trace::{self, Rank};
 
 /// Records a program that states its own trace. Gives that, and the summary.
@@ -14,6 +15,11 @@ fn check(job: &Job, ranks: u32, program: &str) -> (Vec<Rank>, String) {
         let expected = fs::read_to_string(job.path(&format!("expected-{rank}.txt"))).unwrap();
         file.assert_is(&expected, &format!("{program} under {:?}, rank {rank}", job.mpi));
     }
+    // A replay fails on anything unmatched, and adds the messages of the collectives.
+    let calibration = concat!(env!("CARGO_MANIFEST_DIR"), "/calibration.toml");
+    let replay = json(wormcal("simulate").args([calibration, "--trace"]).arg(job.path("trace")));
+    let sends: u64 = trace.iter().map(|rank| rank.total[0]).sum();
+    assert!(replay["messages"].as_u64().unwrap() > sends, "{program}: {replay}");
     (trace, summary)
 }
 

@@ -46,3 +46,9 @@ fn damaged_scenarios_are_refused_or_run() {
 fn damaged_calibrations_are_refused_or_usable() {
     check("calibration", 300);
 }
+
+#[test]
+fn damaged_traces_and_rank_files_are_refused_or_replayed() {
+    check("trace", 3000);
+    check("placement", 500);
+}

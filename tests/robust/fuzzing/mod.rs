@@ -6,6 +6,7 @@ mod machines;
 mod mutation;
 mod networks;
 mod timings;
+mod traces;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -20,13 +21,15 @@ pub struct Target {
     pub seeds: fn(&Path) -> Vec<Vec<u8>>,
 }
 
-pub const TARGETS: [Target; 6] = [
+pub const TARGETS: [Target; 8] = [
     Target { name: "logs", run: timings::read, seeds: timings::logs },
     Target { name: "fit", run: timings::fit_and_report, seeds: timings::runs },
     Target { name: "fabric", run: networks::fabric, seeds: networks::fabrics },
     Target { name: "value", run: networks::value, seeds: networks::values },
     Target { name: "scenario", run: networks::scenario, seeds: networks::scenarios },
     Target { name: "calibration", run: machines::calibration, seeds: machines::calibrations },
+    Target { name: "trace", run: traces::replay, seeds: traces::traces },
+    Target { name: "placement", run: traces::place, seeds: traces::rank_files },
 ];
 
 pub fn target(name: &str) -> &'static Target {

@@ -1,18 +1,13 @@
 use std::io::Write;
 
 use itertools::Itertools;
-use rand::{RngExt, SeedableRng};
-use wormcal::trace::Trace;
 
 use super::Case;
 use crate::support::{json, shared_data, stdout, wormcal};
 
-const TABLE: &str = "time_us,src,dst,bytes\n0.5,0,2,1000\n1.25,1,2,3000\n9,2,0,8\n";
-const SIMGRID: &str = "0 init 1\n1 init 1\n0 irecv -333 -444 9\n1 compute 1e3\n1 isend 0 3 125\n1 waitall\n\
-    0 wait 1 0 3\n0 sendRecv 5 1 5 1 6 6\n1 sendRecv 5 0 5 0 6 6\n0 alltoallv 9 0 9 4 0 4 6 6\n\
-    1 alltoallv 4 4 0 9 9 0 6 6\n0 scatterv 1 2 1 0 1 1\n1 scatterv 0 0 2 0 1 1\n0 finalize\n1 finalize";
-const GOAL: &str = "num_ranks 2\n\nrank 0 {\na: calc 100\nb: send 80b to 1 tag 1 cpu 0 nic 0\nb requires a\n}\n\n\
-    rank 1 {\nrecv 80b from 0 tag 1\n}\n";
+const TABLE: &str = include_str!("../../fixtures/traces/sends.csv");
+const SIMGRID: &str = include_str!("../../fixtures/traces/actions.txt");
+const GOAL: &str = include_str!("../../fixtures/traces/schedule.goal");
 
 #[test]
 fn simgrid_counts_are_in_their_datatypes() {
@@ -110,38 +105,6 @@ fn a_wrong_trace_is_refused_with_its_line() {
     }
     Case::of(TABLE).assert_error("ideal --load 0.1", &["--load does not go with --trace"]);
     Case::of(TABLE).assert_error("ideal --topology crossbar:2", &["3 ranks", "only 2"]);
-}
-
-#[test]
-fn no_damage_to_a_trace_panics_or_hangs() {
-    let recorded = "wormcal-trace 1\nrank 0 1 h\ncomm 4 0\n5 5 irecv * 8 * 4 1\n5 5 issend 0 8 2 4 2\n\
-        5 5 ialltoallv 0 3 8\n5 5 gatherv 4 8 0 8\n5 5 wait 1 3\n5 5 free 2\ntotal 1 8 2\nend 5 50\n";
-    let words =
-        ["0", "1", "2", "-1", "*", "1e308", "4294967295", "68719476736", "", "}", "/*", "\n", "é"];
-    let (case, mut random) = (Case::of(""), wormcal::sim::Random::seed_from_u64(1));
-    let calibration =
-        wormcal::calibration::Calibration::load(&case.path().join("machine.toml")).unwrap();
-    let mut replayed = 0;
-    for text in [TABLE, SIMGRID, GOAL, recorded].repeat(250) {
-        let mut parts = text.split_inclusive([' ', ',', '\n']).map(String::from).collect_vec();
-        for _ in 0..random.random_range(1..3) {
-            let at = random.random_range(0..parts.len());
-            let end = parts[at].pop().unwrap_or(' ');
-            parts[at] = format!("{}{end}", words[random.random_range(0..words.len())]);
-        }
-        std::fs::write(case.path().join("trace"), parts.concat()).unwrap();
-        let mut args = wormcal::scenario::LoadArgs::default();
-        args.trace = vec![case.path().join("trace")];
-        if let Ok((trace, cluster)) = args.replay(&calibration, None) {
-            let replay = wormcal::replay::Replay::new(&trace, &cluster);
-            let [simulated, analysed] =
-                [replay.simulate(), replay.analyze()].map(|o| Some(o.ok()?.total.bytes));
-            assert_eq!(simulated, analysed, "{}", parts.concat());
-            replayed += usize::from(simulated.is_some());
-        }
-    }
-    assert!((50..950).contains(&replayed), "{replayed}");
-    assert!(Trace::read(&[], Default::default()).is_err());
 }
 
 #[test]

@@ -1,6 +1,9 @@
 //! Measure a cluster's network, and get a model of it that has been checked against measurements
 //! it has not seen.
 
+#[macro_use]
+mod text;
+
 pub mod analysis;
 pub mod calibration;
 pub mod cli;
@@ -12,6 +15,7 @@ pub mod fit;
 pub mod logs;
 pub mod measure;
 pub mod measurements;
+mod micros;
 pub mod model;
 pub mod network;
 pub mod observations;
@@ -28,3 +32,4 @@ pub mod verify;
 
 pub use bench_mpi::{Bytes, Rank, Time};
 pub use error::{Error, Result};
+pub use micros::Micros;

@@ -3,8 +3,8 @@
 use std::ops::Mul;
 
 use super::limits::LONGEST_TIME;
-use super::numbers::Printed;
 use crate::model::Micros;
+use crate::text::numbers::Printed;
 
 /// Tools derive their columns from one timing, but not all in double precision.
 const ARITHMETIC_SLACK: f64 = 1e-4;

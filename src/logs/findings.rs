@@ -1,8 +1,8 @@
 //! What one file has yielded so far.
 
-use super::inputs::Input;
 use super::{Logs, Skipped, limits};
 use crate::measurements::Series;
+use crate::text::inputs::Input;
 use crate::{Error, Result};
 
 const NO_TABLE: &str = "it holds no table of message sizes and times";

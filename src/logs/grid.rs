@@ -1,13 +1,13 @@
 //! The table that most tools print: a header, then a row for each size in rising order.
 
-use super::cells::{Cells, Separator};
 use super::estimate::Estimate;
 use super::findings::Findings;
-use super::lines::Line;
-use super::numbers::{self, Printed};
 use super::scan::{OpenTable, Opening, Verdict};
 use super::timings::{Reading, Timings};
 use super::units::Unit;
+use crate::text::cells::{Cells, Separator};
+use crate::text::lines::Line;
+use crate::text::numbers::{self, Printed};
 use crate::{Bytes, Result};
 
 pub const NOT_POINT_TO_POINT: &str = "only plain sends between two ranks are modelled";

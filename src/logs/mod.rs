@@ -1,21 +1,14 @@
 //! Reading measurements from wormcal's own files and from other tools' logs.
 //!
-//! `inputs` finds and opens the files, `scan` passes each line by the readers in `formats`,
+//! `scan` passes each line by the readers in `formats`,
 //! and [`classes`] sorts the series by the path they measured.
 
-#[macro_use]
-mod patterns;
-
-pub(crate) mod cells;
 pub mod classes;
 mod estimate;
 mod findings;
 mod formats;
 mod grid;
-pub(crate) mod inputs;
 mod limits;
-pub(crate) mod lines;
-pub(crate) mod numbers;
 mod options;
 mod scan;
 mod timings;
@@ -27,11 +20,12 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-pub use numbers::DecimalMark;
+pub use crate::text::numbers::DecimalMark;
 pub use options::{Measured, Options};
 pub use units::Unit;
 
-use crate::measurements::Series;
+use crate::measurements::{FILE_NAME, Series};
+use crate::text::inputs;
 use crate::{Error, Result};
 use findings::Findings;
 
@@ -67,7 +61,7 @@ impl fmt::Display for Skipped {
 pub fn read(paths: &[impl AsRef<Path>], options: &Options) -> Result<Logs> {
     let mut logs = Logs::default();
     let mut names = HashSet::new();
-    for input in inputs::find(paths)? {
+    for input in inputs::find(paths, limits::LOG, Some(FILE_NAME))? {
         let mut findings = Findings::new(&input);
         let outcome = scan::scan(&input, options, &mut findings);
         let mut found = findings.close(outcome)?;

@@ -1,8 +1,8 @@
 //! What the user can say about a log that does not say it itself.
 
-use super::numbers::DecimalMark;
 use super::units::Unit;
 use crate::Bytes;
+use crate::text::numbers::DecimalMark;
 
 /// The flags of the commands that read logs.
 #[derive(Clone, Debug, Default, clap::Args)]

@@ -1,10 +1,12 @@
 //! One pass over a file, in which any format may begin a table on any line.
 
 use super::findings::Findings;
-use super::inputs::{self, Input};
-use super::lines::{self, Line};
-use super::{Options, formats, numbers};
+use super::limits::LOG;
+use super::{Options, formats};
 use crate::Result;
+use crate::text::inputs::{self, Input};
+use crate::text::lines::{self, Line};
+use crate::text::numbers;
 
 /// Enough to hold the first row of a JSON file.
 const SNIFFED_BYTES: usize = 4096;
@@ -37,14 +39,14 @@ pub fn scan(input: &Input, options: &Options, findings: &mut Findings) -> Result
     let is_json = formats::json::begins(&start);
     // Counting takes a fraction of the time of reading, and no memory.
     if input.may_exceed_limits() {
-        lines::check_extent(input.open()?, !is_json)?;
+        lines::check_extent(input.open()?, LOG, !is_json)?;
     }
     if is_json {
         return formats::json::read(text, findings);
     }
     let mut formats = formats::all(options);
     let mut open: Option<Box<dyn OpenTable>> = None;
-    lines::for_each(text, |line| {
+    lines::for_each(text, LOG, |line| {
         findings.check_count()?;
         match open.as_mut().map(|table| table.take(line, findings)).transpose()? {
             Some(Verdict::Taken) => return Ok(()),

@@ -3,8 +3,8 @@
 use std::str::FromStr;
 
 use super::estimate::Estimate;
-use super::numbers::Printed;
 use crate::Bytes;
+use crate::text::numbers::Printed;
 
 /// The unit of a column.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Point, Row, Series};
-use crate::model::Micros;
+use crate::Micros;
 use crate::table::{Table, spreadsheet_text};
 
 /// Its name in a run folder.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 pub use file::{FILE_NAME, FORMAT_VERSION, table, write_csv, write_header, write_rows};
 pub(crate) use file::{columns, first_cells};
 
-use crate::model::Micros;
+use crate::Micros;
 use crate::{Bytes, Time};
 
 /// The experiment that a time comes from.

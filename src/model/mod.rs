@@ -9,5 +9,6 @@ pub mod closed_form;
 mod costs;
 mod machine;
 
-pub use costs::{Amount, Costs, Line, Micros, Part, Stage, Term};
+pub use crate::Micros;
+pub use costs::{Amount, Costs, Line, Part, Stage, Term};
 pub use machine::{Arbitration, Machine, Packets, Regime, Switch};

@@ -1,6 +1,7 @@
 //! Tests through the binary and the library, built as one program to link only once.
 
 mod analyze;
+mod architecture;
 mod calibration_file;
 mod closed;
 mod closed_form;

@@ -1,12 +1,12 @@
 //! libfabric's `fi_pingpong`.
 
-use crate::logs::cells::Cells;
 use crate::logs::grid;
-use crate::logs::lines::Line;
 use crate::logs::scan::{Format, Opening};
 use crate::logs::timings::Timings;
 use crate::logs::units::Unit;
 use crate::measurements::Pattern;
+use crate::text::cells::Cells;
+use crate::text::lines::Line;
 
 pub struct FiPingpong;
 

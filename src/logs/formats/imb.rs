@@ -2,14 +2,14 @@
 
 use super::captured;
 use crate::logs::Options;
-use crate::logs::cells::Cells;
 use crate::logs::estimate::Estimate;
 use crate::logs::grid::{self, NOT_POINT_TO_POINT};
-use crate::logs::lines::Line;
 use crate::logs::scan::{Format, Opening};
 use crate::logs::timings::{Timings, USUAL_WINDOW};
 use crate::logs::units::Unit;
 use crate::measurements::Pattern;
+use crate::text::cells::Cells;
+use crate::text::lines::Line;
 
 /// Releases have changed the meaning of "Mbytes/sec" and kept the words.
 const BANDWIDTH_UNITS: [Unit; 2] = [Unit::MB_S, Unit::MIB_S];

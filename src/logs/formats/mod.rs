@@ -20,8 +20,8 @@ use regex::Regex;
 pub use wormcal::json;
 
 use super::Options;
-use super::lines::Line;
 use super::scan::Format;
+use crate::text::lines::Line;
 
 /// In the order in which they are shown a line. A plain table is the last resort.
 pub fn all(options: &Options) -> Vec<Box<dyn Format + '_>> {

@@ -1,11 +1,11 @@
 //! Myricom's `mx_pingpong`.
 
 use crate::logs::grid;
-use crate::logs::lines::Line;
 use crate::logs::scan::{Format, Opening};
 use crate::logs::timings::Timings;
 use crate::logs::units::Unit;
 use crate::measurements::Pattern;
+use crate::text::lines::Line;
 
 pub struct Mx;
 

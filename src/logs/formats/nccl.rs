@@ -2,8 +2,8 @@
 
 use super::captured;
 use crate::logs::grid::{self, NOT_POINT_TO_POINT};
-use crate::logs::lines::Line;
 use crate::logs::scan::{Format, Opening};
+use crate::text::lines::Line;
 
 #[derive(Default)]
 pub struct Nccl {

@@ -1,16 +1,16 @@
 //! NetPIPE 3 and 5: the file `np.out`, which has no header, and the console.
 
-use crate::logs::cells::Cells;
 use crate::logs::estimate::Estimate;
 use crate::logs::findings::Findings;
 use crate::logs::grid::{self, DAMAGED, GridRow};
-use crate::logs::lines::Line;
-use crate::logs::numbers::{self, Printed};
 use crate::logs::options::{Measured, Options};
 use crate::logs::scan::{Format, OpenTable, Opening, Verdict};
 use crate::logs::timings::{LONG_WINDOW, Reading, Timings};
 use crate::logs::units::Unit;
 use crate::measurements::Pattern;
+use crate::text::cells::Cells;
+use crate::text::lines::Line;
+use crate::text::numbers::{self, Printed};
 use crate::{Bytes, Result};
 
 /// Version 3's "Mbps" are 2^20 bits a second.

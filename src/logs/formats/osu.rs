@@ -4,11 +4,11 @@ use super::captured;
 use crate::logs::Options;
 use crate::logs::estimate::Estimate;
 use crate::logs::grid::{self, GridRow, NOT_POINT_TO_POINT};
-use crate::logs::lines::Line;
 use crate::logs::scan::{Format, Opening};
 use crate::logs::timings::{Reading, Timings, USUAL_WINDOW};
 use crate::logs::units::Unit;
 use crate::measurements::Pattern;
+use crate::text::lines::Line;
 
 /// Whole titles, since collectives and one-sided tests end in the same words.
 const TESTS: [(&str, &str, Pattern); 5] = [

@@ -4,11 +4,11 @@ use super::captured;
 use crate::Bytes;
 use crate::logs::estimate::Estimate;
 use crate::logs::grid;
-use crate::logs::lines::Line;
 use crate::logs::scan::{Format, Opening};
 use crate::logs::timings::Timings;
 use crate::logs::units::Unit;
 use crate::measurements::Pattern;
+use crate::text::lines::Line;
 
 const DEFAULT_TX_DEPTH: u32 = 128;
 

@@ -1,15 +1,15 @@
 //! The raw samples of SimGrid's platform calibration: call, bytes, start and duration in seconds.
 
 use crate::logs::Options;
-use crate::logs::cells::{Cells, SEPARATORS};
 use crate::logs::estimate::Estimate;
 use crate::logs::findings::Findings;
 use crate::logs::grid::CUT_SHORT;
-use crate::logs::lines::Line;
-use crate::logs::numbers::{self, Notation, Printed};
 use crate::logs::scan::{Format, OpenTable, Opening, Verdict};
 use crate::logs::timings::Timings;
 use crate::measurements::Pattern;
+use crate::text::cells::{Cells, SEPARATORS};
+use crate::text::lines::Line;
+use crate::text::numbers::{self, Notation, Printed};
 use crate::{Bytes, Error, Result};
 
 const UNPAIRED: &str = "half of a ping-pong is missing, and the other half is left out";

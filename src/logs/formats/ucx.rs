@@ -4,11 +4,11 @@ use super::captured;
 use crate::logs::estimate::Estimate;
 use crate::logs::findings::Findings;
 use crate::logs::grid::NOT_POINT_TO_POINT;
-use crate::logs::lines::Line;
-use crate::logs::numbers::Printed;
 use crate::logs::scan::{Format, OpenTable, Opening, Verdict};
 use crate::logs::timings::{LONG_WINDOW, Timings};
 use crate::measurements::Pattern;
+use crate::text::lines::Line;
+use crate::text::numbers::Printed;
 use crate::{Bytes, Result};
 
 /// What the command line or the server's banner has said about the next run.

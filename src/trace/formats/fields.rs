@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::str::SplitAsciiWhitespace;
 
-use crate::logs::inputs::Input;
-use crate::logs::lines;
+use crate::text::inputs::Input;
+use crate::text::lines;
 use crate::trace::{LARGEST_MESSAGE, LONGEST_TIME, Label, MOST_RANKS};
 use crate::{Bytes, Error, Rank, Result, Time};
 
@@ -24,7 +24,7 @@ pub fn for_each_line(
             text => visit(Fields::of(text), line.number as u32),
         }
     };
-    input.open().and_then(|text| lines::for_each(text, each)).map_err(|e| e.in_file(input.name()))
+    input.for_each_line(each)
 }
 
 #[derive(Clone)]

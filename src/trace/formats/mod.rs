@@ -13,10 +13,12 @@ use itertools::Itertools;
 
 use super::spool::Spool;
 use super::{Contents, Options, Part};
-use crate::logs::inputs::{self, Input};
-use crate::logs::lines::{self, Line};
-use crate::{Error, Rank, Result};
+use crate::text::extent::Extent;
+use crate::text::inputs::{self, Input};
+use crate::text::lines::Line;
+use crate::{Bytes, Error, Rank, Result};
 
+const TRACE: Extent = Extent { kind: "trace", bytes: Bytes::mib(256 << 10), lines: 4_000_000_000 };
 const HEAD: u64 = 1 << 13;
 
 #[derive(Clone, Copy, PartialEq, strum::Display)]
@@ -59,7 +61,7 @@ fn listed(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     if list.is_dir() {
         return Ok(paths.to_vec());
     }
-    let input = &inputs::find(paths)?[0];
+    let input = &inputs::find(paths, TRACE, None)?[0];
     let find = |line: &str| {
         let beside = list.parent().unwrap_or(Path::new("")).join(line.trim());
         [beside, line.trim().into()].into_iter().find(|path| path.is_file())
@@ -78,13 +80,13 @@ fn listed(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         );
         Ok(())
     };
-    lines::for_each(input.open()?, each).map_err(|error| error.in_file(input.name()))?;
+    input.for_each_line(each)?;
     Ok(files)
 }
 
 fn find(paths: &[PathBuf]) -> Result<(Format, Vec<Input>)> {
     let mut found: Vec<(Format, Input)> = Vec::new();
-    for input in inputs::find(paths)? {
+    for input in inputs::find(paths, TRACE, None)? {
         match (format_of(&head(&input)?), found.first()) {
             (Some(format), Some(first)) if format != first.0 => {
                 return Err(two_traces(&first.1, &input));

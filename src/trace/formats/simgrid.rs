@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::by_rank;
 use super::fields::{self, Fields, RANK, SIZE, TAG, check_rank};
-use crate::logs::inputs::Input;
+use crate::text::inputs::Input;
 use crate::trace::groups::Membership;
 use crate::trace::operation::{Completion, Kind, Label, Operation, Request, Step};
 use crate::trace::spool::{Spool, Writer};

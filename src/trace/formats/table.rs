@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::fields::{self, RANK, SIZE};
-use crate::logs::cells::{Cells, SEPARATORS, Separator};
-use crate::logs::inputs::Input;
-use crate::logs::lines::{self, Line};
-use crate::logs::numbers::{self, Notation};
+use crate::text::cells::{Cells, SEPARATORS, Separator};
+use crate::text::inputs::Input;
+use crate::text::lines::Line;
+use crate::text::numbers::{self, Notation};
 use crate::trace::operation::TimedSend;
 use crate::trace::spool::{Spool, Stream, Writer};
 use crate::trace::{Contents, LONGEST_TIME, MOST_RANKS, Order, Part};
@@ -68,7 +68,7 @@ struct Rows<'a> {
 
 pub fn read(input: &Input, spool: &Spool) -> Result<Contents> {
     let mut rows: Option<Rows> = None;
-    lines::for_each(input.open()?, |line| match &mut rows {
+    input.for_each_line(|line| match &mut rows {
         Some(rows) => rows.read(line),
         None => {
             let begin = |header| Rows::new(header, line.is_prefixed(), spool);

@@ -6,11 +6,11 @@ use super::captured;
 use crate::logs::estimate::Estimate;
 use crate::logs::findings::Findings;
 use crate::logs::grid::DAMAGED;
-use crate::logs::lines::Line;
-use crate::logs::numbers::Printed;
 use crate::logs::scan::{Format, OpenTable, Opening, Verdict};
 use crate::logs::timings::{LONG_WINDOW, Timings};
 use crate::measurements::Pattern;
+use crate::text::lines::Line;
+use crate::text::numbers::Printed;
 use crate::{Bytes, Result};
 use gaps::{Fit, Gaps};
 

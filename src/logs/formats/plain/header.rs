@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use crate::logs::Options;
-use crate::logs::cells::{Cells, Separator};
 use crate::logs::units::Unit;
+use crate::text::cells::{Cells, Separator};
 use crate::{Bytes, Error, Result};
 
 /// Which columns to read, and in what units.

@@ -8,10 +8,10 @@ use std::cell::OnceCell;
 
 use crate::Result;
 use crate::logs::Options;
-use crate::logs::cells::{Cells, SEPARATORS};
-use crate::logs::lines::Line;
-use crate::logs::numbers;
 use crate::logs::scan::{Format, Opening};
+use crate::text::cells::{Cells, SEPARATORS};
+use crate::text::lines::Line;
+use crate::text::numbers;
 use header::{Header, Layout, may_be_header};
 
 /// How many lines a title may stand above its header, and a header above its first row.

@@ -2,17 +2,17 @@
 
 use super::header::{Layout, may_be_header};
 use super::runs::Labels;
-use crate::logs::cells::{Cells, Separator};
 use crate::logs::estimate::Estimate;
 use crate::logs::findings::Findings;
 use crate::logs::grid::{CUT_SHORT, NOT_POINT_TO_POINT};
-use crate::logs::lines::Line;
-use crate::logs::numbers::{self, Notation, Printed};
 use crate::logs::options::{Measured, Options};
 use crate::logs::scan::{OpenTable, Opening, Verdict};
 use crate::logs::timings::{Timings, USUAL_WINDOW};
 use crate::logs::units::Unit;
 use crate::measurements::Pattern;
+use crate::text::cells::{Cells, Separator};
+use crate::text::lines::Line;
+use crate::text::numbers::{self, Notation, Printed};
 use crate::{Bytes, Error, Result};
 
 /// Wide enough for a megabyte of either kind.

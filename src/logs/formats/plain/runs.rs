@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
-use crate::logs::cells::Cells;
 use crate::logs::findings::Findings;
 use crate::logs::grid::NOT_POINT_TO_POINT;
 use crate::logs::timings::Timings;
 use crate::measurements::Row;
+use crate::text::cells::Cells;
 
 /// With more than this, a column holds remarks and repeated sweeps are raw samples.
 const MOST_RUNS: usize = 64;

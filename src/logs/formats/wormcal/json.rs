@@ -9,11 +9,12 @@ use serde::de::{self, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
 use super::records::{Layout, Records};
-use crate::logs::cells::Separator;
 use crate::logs::findings::Findings;
-use crate::logs::limits::{self, LONGEST_LINE};
-use crate::logs::lines::unreadable;
-use crate::logs::numbers::{DecimalMark, Notation};
+use crate::logs::limits;
+use crate::text::cells::Separator;
+use crate::text::extent::LONGEST_LINE;
+use crate::text::lines::unreadable;
+use crate::text::numbers::{DecimalMark, Notation};
 use crate::{Error, Result};
 
 /// Whether a file that starts so is such an array.
@@ -55,7 +56,7 @@ impl<R: Read> Metered<'_, R> {
         let count = self.text.read(buffer).map_err(unreadable)?;
         self.length += count as u64;
         self.in_row.update(|length| length + count as u64);
-        limits::check_file(self.length).map(|()| count)
+        limits::LOG.check_file(self.length).map(|()| count)
     }
 }
 
@@ -78,7 +79,7 @@ impl Rows<'_> {
     fn push(&mut self, object: &Map<String, Value>) -> Result<()> {
         self.in_row.set(0);
         self.count += 1;
-        limits::check_lines(self.count)?;
+        limits::LOG.check_lines(self.count)?;
         let incomplete = || Error::new("a row lacks pattern, size_bytes or time_us", "add it");
         let layout =
             Layout::of(object.keys().map(String::as_str)).ok_or_else(incomplete)?.checked()?;

@@ -5,12 +5,12 @@ mod records;
 
 use crate::Result;
 use crate::logs::Options;
-use crate::logs::cells::{Cells, SEPARATORS, Separator};
 use crate::logs::findings::Findings;
 use crate::logs::grid::CUT_SHORT;
-use crate::logs::lines::Line;
-use crate::logs::numbers::Notation;
 use crate::logs::scan::{Format, OpenTable, Opening, Verdict};
+use crate::text::cells::{Cells, SEPARATORS, Separator};
+use crate::text::lines::Line;
+use crate::text::numbers::Notation;
 use records::{Column, Layout, Records};
 
 pub struct Wormcal<'a>(pub &'a Options);

@@ -9,10 +9,10 @@ use strum::EnumCount;
 
 use crate::logs::findings::Findings;
 use crate::logs::limits::{self, LARGEST_SIZE, LARGEST_WINDOW, LONGEST_TIME, MOST_PEERS};
-use crate::logs::numbers::{Notation, whole};
 use crate::measurements::{FORMAT_VERSION, Pattern, Point, Row, Series};
 use crate::model::Micros;
 use crate::table::plain_text;
+use crate::text::numbers::{Notation, whole};
 use crate::{Bytes, Error, Result};
 
 #[derive(Clone, Copy, PartialEq, EnumCount, strum::Display, strum::EnumString)]

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, Read};
 
-use crate::logs::lines::unreadable;
+use crate::text::lines::unreadable;
 use crate::{Bytes, Error, Result};
 
 /// A rank's block is held whole, since any line may refer to any other.

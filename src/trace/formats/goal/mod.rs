@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::by_rank;
 use super::fields::{self, Fields, RANK, check_rank};
-use crate::logs::inputs::Input;
+use crate::text::inputs::Input;
 use crate::trace::spool::{Spool, Stream};
 use crate::trace::{Contents, MOST_RANKS, Order, Part};
 use crate::{Error, Rank, Result};

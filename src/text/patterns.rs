@@ -1,4 +1,4 @@
-//! The regular expressions that recognise logs.
+//! The regular expressions that recognise formats.
 
 use regex::Regex;
 
@@ -6,7 +6,7 @@ use regex::Regex;
 macro_rules! pattern {
     ($source:expr) => {{
         static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| $crate::logs::patterns::compile($source));
+            std::sync::LazyLock::new(|| $crate::text::patterns::compile($source));
         &*PATTERN
     }};
 }

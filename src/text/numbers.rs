@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::cells::Separator;
-use super::limits::LARGEST_SIZE;
+
 use crate::{Bytes, Error, Result};
 
 /// A number, and how finely it was printed.
@@ -34,6 +34,8 @@ pub enum DecimalMark {
     /// 1,5
     Comma,
 }
+
+pub const LARGEST_SIZE: Bytes = Bytes::mib(1 << 20);
 
 const GROUP_SPACES: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 

@@ -7,7 +7,7 @@ use csv_core::ReadRecordResult;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::limits::LONGEST_LINE;
+use super::extent::LONGEST_LINE;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -10,8 +10,8 @@ use flate2::read::MultiGzDecoder;
 use itertools::Itertools;
 use walkdir::WalkDir;
 
-use super::limits;
-use crate::measurements::FILE_NAME;
+use super::extent::Extent;
+use super::lines::{self, Line};
 use crate::{Error, Result, files};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
@@ -23,20 +23,28 @@ pub struct Input {
     pub label: String,
     /// Found in a folder, where it may well be no log at all.
     pub incidental: bool,
+    extent: Extent,
 }
 
-/// The files that the paths name or hold, each once.
-pub fn find(paths: &[impl AsRef<Path>]) -> Result<Vec<Input>> {
+/// The files that the paths name or hold, each once. A folder with a `main_file` stands for that.
+pub fn find(
+    paths: &[impl AsRef<Path>],
+    extent: Extent,
+    main_file: Option<&str>,
+) -> Result<Vec<Input>> {
     let mut inputs = Vec::new();
     for path in paths.iter().map(AsRef::as_ref) {
         if !path.is_dir() {
-            inputs.push(Input::new(path.to_owned(), false));
+            inputs.push(Input::new(path.to_owned(), false, extent));
             continue;
         }
         let before = inputs.len();
-        walk(path, &mut inputs)?;
+        walk(path, extent, main_file, &mut inputs)?;
         if inputs.len() == before {
-            let error = Error::new("the folder holds no files", "give a log, or a folder of logs");
+            let error = Error::new(
+                "the folder holds no files",
+                format!("give a {0}, or a folder of {0}s", extent.kind),
+            );
             return Err(error.in_file(path.display()));
         }
     }
@@ -46,20 +54,26 @@ pub fn find(paths: &[impl AsRef<Path>]) -> Result<Vec<Input>> {
     Ok(inputs)
 }
 
-fn walk(folder: &Path, inputs: &mut Vec<Input>) -> Result<()> {
+fn walk(
+    folder: &Path,
+    extent: Extent,
+    main_file: Option<&str>,
+    inputs: &mut Vec<Input>,
+) -> Result<()> {
     let mut entries = WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(|entry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     });
     while let Some(entry) = entries.next() {
         let entry = entry.map_err(|error| files::read_error(folder, error.into()))?;
-        let run = entry.path().join(FILE_NAME);
-        if run.is_file() {
-            inputs.push(Input::new(run, false));
+        if let Some(main) =
+            main_file.map(|name| entry.path().join(name)).filter(|main| main.is_file())
+        {
+            inputs.push(Input::new(main, false, extent));
             if entry.file_type().is_dir() || entry.depth() == 0 {
                 entries.skip_current_dir();
             }
         } else if entry.path().is_file() {
-            inputs.push(Input::new(entry.into_path(), true));
+            inputs.push(Input::new(entry.into_path(), true, extent));
         }
     }
     Ok(())
@@ -84,8 +98,8 @@ fn label(inputs: &mut [Input]) {
 }
 
 impl Input {
-    fn new(path: PathBuf, incidental: bool) -> Input {
-        Input { path, label: String::new(), incidental }
+    fn new(path: PathBuf, incidental: bool, extent: Extent) -> Input {
+        Input { path, label: String::new(), incidental, extent }
     }
 
     fn is_standard_input(&self) -> bool {
@@ -129,7 +143,13 @@ impl Input {
                 File::open(&self.path).and_then(|file| peek(Box::new(file), GZIP_MAGIC.len()));
             start.is_ok_and(|(start, _)| start == GZIP_MAGIC)
         };
-        !self.is_standard_input() && (file.len() > limits::MOST_LINES as u64 || is_gzip())
+        !self.is_standard_input() && (file.len() > self.extent.lines as u64 || is_gzip())
+    }
+
+    /// Calls `visit` with each line, and adds the file and the line to its errors.
+    pub fn for_each_line(&self, visit: impl FnMut(&Line) -> Result<()>) -> Result<()> {
+        let read = self.open().and_then(|text| lines::for_each(text, self.extent, visit));
+        read.map_err(|error| error.in_file(self.name()))
     }
 
     pub fn open(&self) -> Result<Box<dyn Read + Send>> {
@@ -138,7 +158,7 @@ impl Input {
             Box::new(io::stdin())
         } else {
             let file = File::open(&self.path).map_err(unreadable)?;
-            limits::check_file(file.metadata().map_err(unreadable)?.len())?;
+            self.extent.check_file(file.metadata().map_err(unreadable)?.len())?;
             Box::new(file)
         };
         let (start, mut source) = peek(source, GZIP_MAGIC.len()).map_err(unreadable)?;

@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::cells::Separator;
-use super::{limits, patterns};
+use super::extent::Extent;
+use super::patterns;
 use crate::{Error, Result};
 
 const BLOCK: usize = 1 << 16;
@@ -84,7 +85,7 @@ pub fn unreadable(error: io::Error) -> Error {
 
 /// Fails if the text is too long, or, where it `has_rows_in_lines`, has too many or too long ones.
 /// It counts by the block, so it may pass what [`for_each`] then refuses.
-pub fn check_extent(text: impl Read, has_rows_in_lines: bool) -> Result<()> {
+pub fn check_extent(text: impl Read, extent: Extent, has_rows_in_lines: bool) -> Result<()> {
     let mut text = BufReader::with_capacity(BLOCK, text);
     let (mut length, mut ends, mut unbroken) = (0, [0; 2], 0);
     loop {
@@ -96,19 +97,23 @@ pub fn check_extent(text: impl Read, has_rows_in_lines: bool) -> Result<()> {
         }
         text.consume(size);
         length += size as u64;
-        limits::check_file(length)?;
+        extent.check_file(length)?;
         if has_rows_in_lines {
             ends = [ends[0] + found[0], ends[1] + found[1]];
             unbroken = if found == [0, 0] { unbroken + size } else { 0 };
             let lines = ends[0].max(ends[1]);
-            limits::check_lines(lines)?;
-            limits::check_line(unbroken).map_err(|error| error.at_line(lines + 1))?;
+            extent.check_lines(lines)?;
+            extent.check_line(unbroken).map_err(|error| error.at_line(lines + 1))?;
         }
     }
 }
 
 /// Calls `visit` with each line, whether LF, CRLF or CR ends it, and adds the line to its errors.
-pub fn for_each(text: impl Read, mut visit: impl FnMut(&Line) -> Result<()>) -> Result<()> {
+pub fn for_each(
+    text: impl Read,
+    extent: Extent,
+    mut visit: impl FnMut(&Line) -> Result<()>,
+) -> Result<()> {
     let mut text = BufReader::with_capacity(BLOCK, text);
     let mut line = Vec::new();
     let (mut number, mut length, mut after_return) = (1, 0, false);
@@ -120,12 +125,12 @@ pub fn for_each(text: impl Read, mut visit: impl FnMut(&Line) -> Result<()>) -> 
         let (used, ending) = stop.map_or((buffer.len(), 0), |stop| (stop + 1, buffer[stop]));
         text.consume(used);
         length += used as u64;
-        limits::check_file(length)?;
-        limits::check_line(line.len()).map_err(|error| error.at_line(number))?;
+        extent.check_file(length)?;
+        extent.check_line(line.len()).map_err(|error| error.at_line(number))?;
         let rest_of_crlf = after_return && ending == b'\n' && line.is_empty();
         after_return = ending == b'\r';
         if (stop.is_some() && !rest_of_crlf) || (at_end && !line.is_empty()) {
-            limits::check_lines(number)?;
+            extent.check_lines(number)?;
             let raw =
                 str::from_utf8(&line).map_or_else(|_| String::from_utf8_lossy(&line), Cow::from);
             visit(&Line::new(number, &raw, !at_end)).map_err(|error| error.or_at_line(number))?;
@@ -169,7 +174,12 @@ mod tests {
             seen.push(format!("{} {} {}", line.number, line.raw, line.ended));
             Ok(())
         };
-        for_each(&b"a\r\n\nb\rc"[..], note).unwrap();
+        for_each(
+            &b"a\r\n\nb\rc"[..],
+            Extent { kind: "test", bytes: crate::Bytes(7), lines: 4 },
+            note,
+        )
+        .unwrap();
         assert_eq!(seen, ["1 a true", "2  true", "3 b true", "4 c false"]);
     }
 }

@@ -95,7 +95,8 @@ struct Message {
 enum Stage {
     Requesting,
     Requested,
-    /// Its receive is posted, and the answer is on its way back.
+    /// It has its receive, which may be posted only later by the receiver's clock.
+    Matched,
     Answering,
     Leaving,
     Underway,
@@ -285,12 +286,15 @@ impl<'a, C: Carrier> Library<'a, C> {
                 message.stage = Stage::Requested;
                 self.announce(from, to);
             }
+            Stage::Matched => {
+                message.stage = Stage::Answering;
+                let answers = now.max(self.ranks[to.index()].attends_from);
+                let half = self.cost(from, to, size).half_handshake;
+                self.step_at(answers + half, id);
+            }
             Stage::Answering => {
                 message.stage = Stage::Leaving;
-                let half = self.cost(from, to, size).half_handshake;
-                let [sender, receiver] =
-                    [from, to].map(|rank| self.ranks[rank.index()].attends_from);
-                self.step_at(sender.max(receiver + half), id);
+                self.step_at(self.ranks[from.index()].attends_from, id);
             }
             Stage::Leaving => {
                 message.stage = Stage::Underway;
@@ -357,11 +361,9 @@ impl<'a, C: Carrier> Library<'a, C> {
         if message.stage == Stage::Delivered {
             return self.hand_over(id, token);
         }
-        (message.stage, message.receive) = (Stage::Answering, Some(token));
-        let Outgoing { from, to, size, .. } = message.outgoing;
-        let answered = posted.max(self.now()) + self.cost(from, to, size).half_handshake;
+        (message.stage, message.receive) = (Stage::Matched, Some(token));
         // Always by a timer, so that the receiver has first said when it attends.
-        self.carrier.wake_at(answered, id as u64);
+        self.carrier.wake_at(posted, id as u64);
     }
 
     fn hand_over(&mut self, id: usize, token: Token) {

@@ -111,6 +111,7 @@ impl From<bench_mpi::Error> for Error {
     fn from(error: bench_mpi::Error) -> Error {
         let remedy = match error {
             bench_mpi::Error::Connection(_) => "check that this machine allows TCP on 127.0.0.1",
+            bench_mpi::Error::Memory(_) => "measure smaller sizes, or give each rank more memory",
             bench_mpi::Error::Garbled(_) => "run the same version of wormcal on every host",
             bench_mpi::Error::Corrupt { .. } => {
                 "check the network, the memory and the MPI library of these hosts"

@@ -23,10 +23,13 @@ pub(crate) fn write_error(path: &Path, error: io::Error) -> Error {
 /// The text of a file of at most `limit` bytes.
 pub(crate) fn read_text(path: &Path, limit: Bytes) -> Result<String> {
     let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| DecodeReaderBytes::new(file).take(limit.0 + 1).read_to_end(&mut bytes))
-        .map_err(|error| read_error(path, error))?;
-    if bytes.len() as u64 > limit.0 {
+    let length = path.metadata().map_or(0, |file| file.len());
+    if length <= limit.0 {
+        File::open(path)
+            .and_then(|file| DecodeReaderBytes::new(file).take(limit.0 + 1).read_to_end(&mut bytes))
+            .map_err(|error| read_error(path, error))?;
+    }
+    if length.max(bytes.len() as u64) > limit.0 {
         let problem = format!("it is larger than {limit}, the limit for such a file");
         return Err(
             Error::new(problem, "check that it is the file you meant").in_file(path.display())
@@ -60,4 +63,9 @@ pub(crate) fn replace_with(
         file.persist(path).map_err(|failed| failed.error)
     };
     write().map(drop).map_err(|error| write_error(path, error))
+}
+
+/// A word of a command that people may paste into a shell.
+pub(crate) fn quoted(word: impl AsRef<std::ffi::OsStr>) -> String {
+    shlex::try_quote(&word.as_ref().to_string_lossy()).unwrap_or_default().into_owned()
 }

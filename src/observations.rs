@@ -5,9 +5,8 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use crate::Bytes;
 use crate::measurements::{Ack, Pattern, Point, Row};
-use crate::model::Micros;
+use crate::{Bytes, Micros};
 
 /// With more points than this, sizes within [`POOL_RATIO`] of each other count as one.
 const MOST_POINTS: usize = 4000;

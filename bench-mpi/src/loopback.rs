@@ -119,9 +119,9 @@ impl Transport for Loopback {
         &self.clock
     }
 
-    fn prepare(&mut self, size: Bytes, outstanding: u32, checked: bool) {
-        self.payloads.prepare(size, 1, checked);
+    fn prepare(&mut self, size: Bytes, outstanding: u32, checked: bool) -> Result<()> {
         self.receives.reserve(outstanding as usize);
+        self.payloads.prepare(size, 1, checked)
     }
 
     fn corrupt_messages(&self) -> u32 {

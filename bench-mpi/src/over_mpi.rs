@@ -100,11 +100,12 @@ impl<C: Clock> Transport for Mpi<C> {
         &self.clock
     }
 
-    fn prepare(&mut self, size: Bytes, outstanding: u32, checked: bool) {
+    fn prepare(&mut self, size: Bytes, outstanding: u32, checked: bool) -> Result<()> {
         assert!(self.sends.is_empty() && self.receives.is_empty(), "MPI still uses the buffers");
-        self.payloads.prepare(size, outstanding, checked);
+
         self.sends.reserve(outstanding as usize);
         self.receives.reserve(outstanding as usize);
+        self.payloads.prepare(size, outstanding, checked)
     }
 
     fn corrupt_messages(&self) -> u32 {

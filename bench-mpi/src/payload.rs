@@ -1,6 +1,6 @@
 //! The memory that messages leave from and arrive in.
 
-use crate::Bytes;
+use crate::{Bytes, Error, Result};
 
 /// How buffers are used, for a run's record: it can change large messages' times severalfold.
 pub const BUFFER_POLICY: &str =
@@ -13,10 +13,15 @@ struct Aligned(Vec<u8>);
 
 impl Aligned {
     /// Grows to `length`, and touches every page so that none faults while timing.
-    fn reserve(&mut self, length: usize) {
+    fn reserve(&mut self, length: usize) -> Result<()> {
         if self.0.len() < length + PAGE {
-            self.0 = vec![1; length + PAGE];
+            self.0 = Vec::new();
+            self.0
+                .try_reserve_exact(length + PAGE)
+                .map_err(|_| Error::Memory(Bytes(length as u64)))?;
+            self.0.resize(length + PAGE, 1);
         }
+        Ok(())
     }
 
     fn start(&mut self) -> *mut u8 {
@@ -44,18 +49,19 @@ fn expected(size: usize) -> impl Iterator<Item = u8> {
 }
 
 impl Payloads {
-    pub fn prepare(&mut self, size: Bytes, outstanding: u32, checked: bool) {
+    pub fn prepare(&mut self, size: Bytes, outstanding: u32, checked: bool) -> Result<()> {
         self.size = size.0 as usize;
         self.slots = if checked { outstanding as usize } else { 0 };
         self.corrupt = 0;
-        self.outgoing.reserve(self.size);
-        self.incoming.reserve(self.size * self.slots.max(1));
+        self.outgoing.reserve(self.size)?;
+        self.incoming.reserve(self.size * self.slots.max(1))?;
         if checked {
             let start = self.outgoing.start();
             // SAFETY: `size` bytes were just reserved, and nothing is outstanding.
             let bytes = unsafe { std::slice::from_raw_parts_mut(start, self.size) };
             bytes.iter_mut().zip(expected(self.size)).for_each(|(byte, value)| *byte = value);
         }
+        Ok(())
     }
 
     fn length(&self, size: Bytes) -> usize {
@@ -99,7 +105,7 @@ mod tests {
     fn checking_catches_a_flipped_bit_and_a_message_that_never_came() {
         let size = Bytes(1000);
         let mut payloads = Payloads::default();
-        payloads.prepare(size, 3, true);
+        payloads.prepare(size, 3, true).unwrap();
         let sent = payloads.outgoing(size).to_vec();
         let [whole, flipped, missing] = [(); 3].map(|()| payloads.incoming(size));
         // SAFETY: the three slots are distinct, and nothing else writes to them.

@@ -14,7 +14,7 @@ pub fn run(net: &mut dyn Transport, trial: &Trial) -> Result<Outcome> {
         }
         _ => task.period(),
     };
-    net.prepare(task.size, outstanding, trial.checked);
+    net.prepare(task.size, outstanding, trial.checked)?;
     let place = task.ranks.iter().position(|&rank| rank == net.rank()).expect("it takes part");
     let (first, others) = (place == 0, &task.ranks[1..]);
     let peer = if first { others[0] } else { task.ranks[0] };

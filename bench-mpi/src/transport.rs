@@ -15,6 +15,8 @@ pub enum Error {
     Garbled(#[from] postcard::Error),
     #[error("{count} messages of {size} arrived with the wrong contents")]
     Corrupt { count: u32, size: Bytes },
+    #[error("there is no memory for a buffer of {0}")]
+    Memory(Bytes),
 }
 
 /// One rank's end of a network. It owns the payloads, so experiments speak only of sizes.
@@ -35,7 +37,9 @@ pub trait Transport {
 
     /// Makes room for `outstanding` sends and receives of `size`. With `checked`, the contents of
     /// each message received are compared with what was sent.
-    fn prepare(&mut self, _size: Bytes, _outstanding: u32, _checked: bool) {}
+    fn prepare(&mut self, _size: Bytes, _outstanding: u32, _checked: bool) -> Result<()> {
+        Ok(())
+    }
     /// How many messages failed that comparison since `prepare`.
     fn corrupt_messages(&self) -> u32 {
         0

@@ -151,6 +151,7 @@ impl Bytes {
         Bytes(count << 20)
     }
     /// For arithmetic with rates.
+    #[inline]
     pub fn as_f64(self) -> f64 {
         self.0 as f64
     }

@@ -6,10 +6,10 @@ use itertools::Itertools;
 
 use super::moments::{Moments, ratio};
 use super::symmetry::totals;
-use crate::Bytes;
 use crate::model::closed_form::Path;
-use crate::model::{Machine, Micros, Stage};
+use crate::model::{Machine, Stage};
 use crate::scenario::{Scenario, Sizes};
+use crate::{Bytes, Micros};
 
 /// Times are those of a whole message, unless they say otherwise.
 #[derive(Debug, Default)]

@@ -2,7 +2,8 @@
 
 use super::cargo::Cargo;
 use super::{Analysis, Delay, Estimate, Method, Saturation};
-use crate::model::{Arbitration, Micros};
+use crate::Micros;
+use crate::model::Arbitration;
 use crate::scenario::{Flow, Law, Load, Pace, Queueing, Scenario};
 use crate::sim::{Report, State, saturation_load};
 

@@ -5,10 +5,9 @@ use std::iter::Sum;
 use super::fabric::{Contention, Fabric};
 use super::moments::ratio;
 use super::tail::{self, Part};
-use crate::Rank;
-use crate::model::Micros;
 use crate::network::{ChannelId, HostId, Node};
 use crate::scenario::{Load, Scenario};
+use crate::{Micros, Rank};
 
 pub struct Estimate {
     /// Absent if no flow follows it.

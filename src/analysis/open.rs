@@ -15,10 +15,9 @@ use super::processor::{Processor, processors};
 use super::source::{Source, sources};
 use super::tail::{Part, Wait};
 use super::veselov::Veselov;
-use crate::model::Micros;
 use crate::network::HostId;
 use crate::scenario::{Law, Load, Scenario};
-use crate::{Error, Rank, Result};
+use crate::{Error, Micros, Rank, Result};
 
 /// Veselov's method keeps 32 KiB for each kind of turn, and visits each input for each.
 const MOST_TRANSFORM_STEPS: f64 = (1 << 17) as f64;

@@ -7,7 +7,7 @@ use statrs::function::gamma::gamma_ur;
 
 use super::cargo::Cargo;
 use super::moments::Moments;
-use crate::model::Micros;
+use crate::Micros;
 
 /// A wait is tabulated at so many points, up to where it has all but ended.
 const POINTS: usize = 64;

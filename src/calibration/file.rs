@@ -56,7 +56,7 @@ impl Calibration {
             let remedy = match source.join(measurements::FILE_NAME).exists() {
                 true => format!(
                     "`wormcal fit {}` makes one from the measurements there",
-                    source.display()
+                    files::quoted(source)
                 ),
                 false => {
                     format!("give a calibration file, one run's folder, or a preset ({presets})")
@@ -73,7 +73,7 @@ impl Calibration {
                 "it is not a calibration",
                 format!(
                     "if it holds timings, `wormcal fit {}` makes a calibration and plots of them",
-                    path.display()
+                    files::quoted(path)
                 ),
             ),
         };

@@ -12,9 +12,9 @@ pub use file::{FILE_NAME, PRESETS};
 pub use parameter::{Cost, Parameter, Standing};
 
 use crate::measurements::Point;
-use crate::model::{self, Arbitration, Costs, Machine, Micros, Packets, Term};
+use crate::model::{self, Arbitration, Costs, Machine, Packets, Term};
 use crate::observations::Kind;
-use crate::{Bytes, Error, Result};
+use crate::{Bytes, Error, Micros, Result};
 
 /// The version of the file format.
 pub const VERSION: u32 = 1;

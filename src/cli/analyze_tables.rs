@@ -2,27 +2,17 @@
 //! the simulation that overruled it.
 
 use itertools::Itertools;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::simulate_tables::{Ranking, Tables, figure, flow_ends};
+use super::simulate_tables::{
+    DELAY_COLUMNS, Ranking, Tables, delay_cells, figure, flow_ends, time,
+};
+use crate::Micros;
 use crate::analysis::{Delay, Finding, Method, Saturation};
-use crate::model::Micros;
 use crate::network::ChannelId;
 use crate::row;
 use crate::scenario::{Load, Study};
-use crate::sim::DelayReport;
 use crate::table::{Table, rounded};
-
-const DELAY_COLUMNS: [&str; 8] = [
-    "mean_delay_us",
-    "p50_us",
-    "p90_us",
-    "p99_us",
-    "source_queue_us",
-    "setup_us",
-    "transfer_us",
-    "throughput_mb_s",
-];
 
 #[derive(Clone, Copy)]
 pub struct Results<'a> {
@@ -40,7 +30,7 @@ impl Results<'_> {
 
     fn flow_cells(&self, finding: &Finding, flow: usize) -> Vec<Value> {
         if let Some(check) = finding.overruling() {
-            return simulated(&check.flows[flow].delay);
+            return delay_cells(&check.flows[flow].delay);
         }
         let estimate = finding.estimate.flows.get(flow);
         let percentiles = estimate.and_then(|estimate| estimate.percentiles());
@@ -87,7 +77,7 @@ impl Tables for Results<'_> {
             let throughput =
                 (0..workload.flows.len()).map(|flow| self.throughput(finding, flow)).sum();
             let delays = match finding.overruling() {
-                Some(check) => simulated(&check.delay),
+                Some(check) => delay_cells(&check.delay),
                 None => analytic(estimate.delay, estimate.percentiles(), throughput),
             };
             let load = |load: Option<Load>| load.map(|load| rounded(load.0, 4));
@@ -176,10 +166,6 @@ impl Tables for Results<'_> {
     }
 }
 
-pub fn time(time: Option<Micros>) -> Value {
-    json!(time.map(|Micros(us)| figure(us)))
-}
-
 fn analytic(
     delay: Option<Delay>,
     percentiles: Option<[Micros; 3]>,
@@ -197,17 +183,4 @@ fn analytic(
         part(|d| d.transfer),
     ];
     [times.map(time).into(), row![throughput.map(figure)]].concat()
-}
-
-fn simulated(d: &DelayReport) -> Vec<Value> {
-    let times = [
-        d.mean_delay_us,
-        d.p50_us,
-        d.p90_us,
-        d.p99_us,
-        d.source_queue_us,
-        d.setup_us,
-        d.transfer_us,
-    ];
-    [times.map(time).into(), row![figure(d.throughput_mb_s)]].concat()
 }

@@ -6,10 +6,10 @@ use std::process::ExitCode;
 
 use super::analyze::{Checks, findings};
 use super::analyze_plot::delay_against_load;
-use super::analyze_tables::{Results, time};
+use super::analyze_tables::Results;
 use super::common::{CalibrationArg, print};
 use super::simulate::OutArg;
-use super::simulate_tables::figure;
+use super::simulate_tables::{figure, time};
 use crate::analysis::{Analysis, Finding, Method};
 use crate::calibration::Calibration;
 use crate::report::Plot;

@@ -15,10 +15,9 @@ use super::progress::{Console, point_to};
 use super::results::invocation;
 use crate::measure::{Recorder, Route, Session, default_route, provenance};
 use crate::measurements::{self, Point, Role, Row, Series};
-use crate::model::Micros;
 use crate::run_folder::{Notes, RunFolder};
 use crate::table::{Table, rounded};
-use crate::{Bytes, Error, Rank, Result, Time, row};
+use crate::{Bytes, Error, Micros, Rank, Result, Time, row};
 
 const TIME_PER_POINT: Time = Time::from_ms(17);
 const LEAST_BUDGET: Time = Time::from_ms(200);

@@ -54,9 +54,10 @@ pub struct PointsArg {
     /// When the receiver of a stream acknowledges [default: each]
     #[arg(long, ignore_case = true)]
     pub ack: Option<Ack>,
-    /// The senders of a fan-in or the receivers of a fan-out; may be a list
-    #[arg(long, value_delimiter = ',', default_value = "2", value_parser = clap::value_parser!(u32).range(1..=MOST_PEERS))]
-    peers: Vec<u32>,
+    /// The senders of a fan-in or the receivers of a fan-out; may be a list [default: 2].
+    /// For predict's streams, how many contend for one receiver [default: 1]
+    #[arg(long, value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..=MOST_PEERS))]
+    pub peers: Vec<u32>,
 }
 
 impl PointsArg {
@@ -78,13 +79,14 @@ impl PointsArg {
         let sizes = self.sizes()?;
         let windows = if self.window.is_empty() { &[64][..] } else { &self.window };
         let delays = if self.delay.is_empty() { &[Time::ZERO][..] } else { &self.delay };
+        let peers = if self.peers.is_empty() { &[2][..] } else { &self.peers };
         let ack = self.ack.unwrap_or_default();
 
         let pingpongs = sizes.iter().map(|&size| Point::pingpong(size));
         let streams = iproduct!(windows, delays, &sizes)
             .map(|(&window, &delay, &size)| Point { delay, ..Point::stream(size, window, ack) });
         let fans = |pattern| {
-            iproduct!(&self.peers, &sizes)
+            iproduct!(peers, &sizes)
                 .map(move |(&peers, &size)| Point { peers, ..Point::new(pattern, size) })
         };
         let wanted = |pattern| if self.pattern.contains(&pattern) { MOST_POINTS + 1 } else { 0 };

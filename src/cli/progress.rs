@@ -62,6 +62,6 @@ impl Recorder for Console<'_> {
 pub fn point_to(folder: &Path) {
     // On a terminal, the bar or the echo of Ctrl-C is on this line.
     let start = if std::io::stderr().is_terminal() { "\n" } else { "" };
-    let folder = folder.display();
+    let folder = crate::files::quoted(folder);
     eprintln!("{start}note: the measurements so far are kept; `wormcal fit {folder}` fits them");
 }

@@ -9,12 +9,11 @@ use super::simulate_tables::{
     CHANNEL_COLUMNS, JSON_VERSION, Part, Ranking, TOP_IN_OVERVIEW, View, channel_cells, figure,
     ranked, write_pairs,
 };
-use crate::model::Micros;
 use crate::network::Node;
 use crate::replay::{Connection, Outcome, RankTimes, Replay};
 use crate::table::{Format, Table};
 use crate::trace::Order;
-use crate::{Rank, row};
+use crate::{Micros, Rank, row};
 
 /// A large job has millions of flows. `--show` prints them all.
 const TOP_IN_JSON: usize = 4096;

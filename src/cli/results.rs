@@ -68,8 +68,7 @@ impl ResultsArg {
 
 /// When and by what command this run was made.
 pub fn invocation() -> [(String, String); 2] {
-    let arguments =
-        std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
+    let arguments = std::env::args_os().skip(1).map(crate::files::quoted);
     [
         ("date".into(), jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()),
         ("command".into(), std::iter::once("wormcal".into()).chain(arguments).join(" ")),

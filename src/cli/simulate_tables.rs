@@ -5,12 +5,11 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::model::Micros;
 use crate::network::{Network, Node};
 use crate::scenario::{Flow, Load, Scenario, Study};
 use crate::sim::{ChannelReport, DelayReport, FlowReport, Report};
 use crate::table::{Format, Table, rounded};
-use crate::{Rank, row};
+use crate::{Micros, Rank, row};
 
 pub const JSON_VERSION: u32 = 1;
 pub const TOP_IN_OVERVIEW: usize = 5;
@@ -57,9 +56,8 @@ pub enum Ranking {
     Waiting,
 }
 
-const DELAY_COLUMNS: [&str; 10] = [
+pub const DELAY_COLUMNS: [&str; 8] = [
     "mean_delay_us",
-    "half_width_us",
     "p50_us",
     "p90_us",
     "p99_us",
@@ -67,7 +65,6 @@ const DELAY_COLUMNS: [&str; 10] = [
     "setup_us",
     "transfer_us",
     "throughput_mb_s",
-    "messages",
 ];
 
 pub struct Results<'a> {
@@ -212,10 +209,10 @@ impl Tables for Results<'_> {
                 duration,
                 self.study.seed
             ];
-            [row![report.load, report.state], delay_cells(&report.delay), last].concat()
+            [row![report.load, report.state], sample_cells(&report.delay), last].concat()
         };
         Table::new(
-            &[&["load", "state"][..], &DELAY_COLUMNS, &last].concat(),
+            &[&["load", "state"][..], &sample_columns(), &last].concat(),
             self.reports.iter().map(row),
         )
     }
@@ -232,11 +229,11 @@ impl Tables for Results<'_> {
             }
             flows.into_iter().map(|(flow, result)| {
                 let ends = flow_ends(&self.study.scenario, flow);
-                [row![report.load], ends, row![result.is_overloaded], delay_cells(&result.delay)]
+                [row![report.load], ends, row![result.is_overloaded], sample_cells(&result.delay)]
                     .concat()
             })
         });
-        Table::new(&[&["load", "from", "to", "overloaded"][..], &DELAY_COLUMNS].concat(), rows)
+        Table::new(&[&["load", "from", "to", "overloaded"][..], &sample_columns()].concat(), rows)
     }
 
     fn channels(&self, ranking: Ranking, top: Option<usize>) -> Table {
@@ -299,19 +296,34 @@ fn speed(flow: &FlowReport) -> (Option<f64>, f64) {
     (flow.delay.mean_delay_us.map(|delay| -delay.0), flow.delay.throughput_mb_s)
 }
 
-fn delay_cells(delay: &DelayReport) -> Vec<Value> {
+pub fn delay_cells(d: &DelayReport) -> Vec<Value> {
     let times = [
-        delay.mean_delay_us,
-        delay.half_width_us,
-        delay.p50_us,
-        delay.p90_us,
-        delay.p99_us,
-        delay.source_queue_us,
-        delay.setup_us,
-        delay.transfer_us,
+        d.mean_delay_us,
+        d.p50_us,
+        d.p90_us,
+        d.p99_us,
+        d.source_queue_us,
+        d.setup_us,
+        d.transfer_us,
     ];
-    let times = times.map(|time| json!(time.map(|Micros(us)| figure(us))));
-    [times.into(), row![figure(delay.throughput_mb_s), delay.messages]].concat()
+    [times.map(time).into(), row![figure(d.throughput_mb_s)]].concat()
+}
+
+/// A sample also has an interval, which follows its mean, and a count.
+fn with_sample<T: Clone>(delay: &[T], half_width: T, messages: T) -> Vec<T> {
+    [&delay[..1], &[half_width], &delay[1..], &[messages]].concat()
+}
+
+fn sample_columns() -> Vec<&'static str> {
+    with_sample(&DELAY_COLUMNS, "half_width_us", "messages")
+}
+
+fn sample_cells(delay: &DelayReport) -> Vec<Value> {
+    with_sample(&delay_cells(delay), time(delay.half_width_us), json!(delay.messages))
+}
+
+pub fn time(time: Option<Micros>) -> Value {
+    json!(time.map(|Micros(us)| figure(us)))
 }
 
 pub fn figure(value: f64) -> f64 {

@@ -65,7 +65,5 @@ fn describe(summary: &Summary, folder: &Path) {
             "Warning: The trace does not describe these calls fully, so a replay may be off."
         );
     }
-    let folder = folder.to_string_lossy();
-    let quoted = shlex::try_quote(&folder).unwrap_or_default();
-    eprintln!("Next: wormcal simulate CAL --trace {quoted}");
+    eprintln!("Next: wormcal simulate CAL --trace {}", crate::files::quoted(folder));
 }

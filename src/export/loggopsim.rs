@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use super::segments::{self, Sample, chord};
 use super::{Export, LARGEST, LEAST_TIME, check_costs, predict};
 use crate::measurements::{Ack, Pattern, Point};
-use crate::model::{Line, Machine, Micros};
-use crate::{Bytes, Error, Result};
+use crate::model::{Line, Machine};
+use crate::{Bytes, Error, Micros, Result};
 
 /// The parameters are whole numbers of ticks. The longest tick that keeps their digits is chosen.
 const TICKS: [(&str, f64); 6] = [

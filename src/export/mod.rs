@@ -5,8 +5,8 @@ mod segments;
 pub mod simgrid;
 
 use crate::measurements::{Pattern, Point};
-use crate::model::{Machine, Micros};
-use crate::{Bytes, Error, Result};
+use crate::model::Machine;
+use crate::{Bytes, Error, Micros, Result};
 
 /// A calibration as another simulator takes it.
 pub struct Export {

@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use super::LARGEST;
 
-use crate::model::{Line, Machine, Micros};
-use crate::{Bytes, Error, Result};
+use crate::model::{Line, Machine};
+use crate::{Bytes, Error, Micros, Result};
 
 /// Beyond this many packets, one more changes the time too little to matter.
 const PACKETS_FOLLOWED: u64 = 1000;

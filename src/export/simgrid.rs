@@ -14,8 +14,8 @@ use itertools::Itertools;
 use super::segments::{self, Sample, Segment, chord, value_at};
 use super::{Export, LARGEST, LEAST_TIME, check_costs, predict};
 use crate::measurements::Pattern;
-use crate::model::{Line, Machine, Micros};
-use crate::{Bytes, Result};
+use crate::model::{Line, Machine};
+use crate::{Bytes, Micros, Result};
 
 /// SMPI sends this with each message, and counts it when it looks up the factors.
 const ENVELOPE: Bytes = Bytes(16);

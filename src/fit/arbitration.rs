@@ -8,11 +8,11 @@ use std::collections::BTreeMap;
 use fits::median;
 use itertools::Itertools;
 
-use crate::Bytes;
 use crate::calibration::{Parameter, Standing};
 use crate::measurements::{Pattern, Row};
-use crate::model::{Arbitration, Micros};
+use crate::model::Arbitration;
 use crate::observations::{Kind, Observation};
+use crate::{Bytes, Micros};
 
 /// The networks of clusters all carry this much in one packet.
 pub const ONE_PACKET: Bytes = Bytes::kib(1);

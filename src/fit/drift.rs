@@ -68,7 +68,7 @@ fn paces(rows: &[Row]) -> FxHashMap<(u32, u32), f64> {
 mod tests {
     use super::*;
     use crate::Bytes;
-    use crate::model::Micros;
+    use crate::Micros;
 
     #[test]
     fn a_point_seen_only_in_slow_rounds_gets_its_usual_time() {

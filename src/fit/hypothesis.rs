@@ -4,10 +4,10 @@ use fits::{Dual, Model, Problem, Slopes};
 
 use super::scatter::Scatter;
 use super::{ClassData, Pins};
-use crate::Bytes;
 use crate::model::closed_form::Path;
-use crate::model::{Amount, Costs, Micros, Part, Term};
+use crate::model::{Amount, Costs, Part, Term};
 use crate::observations::Observation;
+use crate::{Bytes, Micros};
 
 impl<S: Slopes> From<Micros> for Dual<S> {
     #[inline]

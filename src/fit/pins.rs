@@ -6,8 +6,8 @@ use clap::ValueEnum;
 
 use crate::calibration::Cost;
 use crate::logs::Unit;
-use crate::model::{Arbitration, Micros, Stage, Term};
-use crate::{Bytes, Error, Result};
+use crate::model::{Arbitration, Stage, Term};
+use crate::{Bytes, Error, Micros, Result};
 
 const NAMES: &str = "pin link_rate, mtu_bytes, header_bytes, eager_limit_bytes, a cost such as latency_us, or \
                      switch.arbitration, scan_step_us, hop_us, inputs or buffer_bytes, as in link_rate=100Gbit/s";

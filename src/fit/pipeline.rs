@@ -11,10 +11,10 @@ use super::hypothesis::{Hypothesis, Known, Scan, Solved, Unknown, Values};
 use super::scatter::{Scatter, with_steady_errors};
 use super::standing::Outcome;
 use super::starts::Sketch;
-use crate::Bytes;
 use crate::calibration::{Parameter, Standing};
-use crate::model::{Micros, Stage};
+use crate::model::Stage;
 use crate::observations::{Kind, Observation};
+use crate::{Bytes, Micros};
 
 const SMALLEST_MTU: Bytes = Bytes(64);
 const LARGEST_MTU: Bytes = Bytes::kib(128);

@@ -3,7 +3,7 @@
 use fits::{NORMAL_MEDIAN_DEVIATION, median};
 use itertools::Itertools;
 
-use crate::model::Micros;
+use crate::Micros;
 use crate::observations::{Kind, LEAST_ERROR, Observation};
 
 const LEAST_MISFIT: f64 = 2e-5;

@@ -12,11 +12,11 @@ use super::hypothesis::{Known, Scan, Solved, Unknown, Values};
 use super::scatter::Scatter;
 use super::starts::{BETWEEN, Sketch};
 use super::{ClassData, Effort, pipeline};
-use crate::Bytes;
 use crate::calibration::{Class, Cost, CostTable, Parameter, Regime, Standing};
-use crate::model::{Micros, Part, Stage, Term};
+use crate::model::{Part, Stage, Term};
 use crate::observations::{Kind, Observation};
 use crate::table::rounded;
+use crate::{Bytes, Micros};
 
 /// A parameter counts as fitted when its interval reaches no further than this share of it.
 pub const NARROW: f64 = 0.05;

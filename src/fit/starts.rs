@@ -6,9 +6,9 @@ use rand::RngExt;
 use super::Random;
 use super::curves::line_through;
 use super::hypothesis::{Hypothesis, Values};
-use crate::Bytes;
-use crate::model::{Costs, Line, Micros, Part, Stage, Term};
+use crate::model::{Costs, Line, Part, Stage, Term};
 use crate::observations::{Kind, Observation};
+use crate::{Bytes, Micros};
 
 /// The stages that can limit a stream.
 pub const LIMITS: [Stage; 6] = [

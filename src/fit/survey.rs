@@ -6,8 +6,8 @@ use fits::{Estimate, Summary, median, quantile};
 use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
 
+use crate::Micros;
 use crate::measurements::{Pattern, Role, Series};
-use crate::model::Micros;
 
 /// A host or link is slow when it takes this much longer than its like, and stands out of the noise.
 const SLOW: f64 = 1.2;

@@ -6,8 +6,9 @@ use super::hypothesis::{Known, Scan};
 use super::standing::{Described, NARROW, parameter};
 use super::survey::Survey;
 use super::{ClassData, Effort, Pins, arbitration};
+use crate::Micros;
 use crate::calibration::{Calibration, Class, Cost, Parameter, Standing, Switch, VERSION};
-use crate::model::{Arbitration, Machine, Micros};
+use crate::model::{Arbitration, Machine};
 use crate::observations::Kind;
 
 const LAUNCH: &str =

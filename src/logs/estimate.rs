@@ -3,7 +3,7 @@
 use std::ops::Mul;
 
 use super::limits::LONGEST_TIME;
-use crate::model::Micros;
+use crate::Micros;
 use crate::text::numbers::Printed;
 
 /// Tools derive their columns from one timing, but not all in double precision.

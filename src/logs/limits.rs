@@ -1,9 +1,8 @@
 //! The most that a log may hold. docs/limits.md lists these for users.
 
-use crate::model::Micros;
 use crate::text::extent::Extent;
 pub use crate::text::numbers::LARGEST_SIZE;
-use crate::{Bytes, Result};
+use crate::{Bytes, Micros, Result};
 
 /// As rows, that many lines take 2 GB of memory.
 pub const LOG: Extent = Extent { kind: "log", bytes: Bytes::mib(2048), lines: 30_000_000 };

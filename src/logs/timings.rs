@@ -3,10 +3,9 @@
 use super::estimate::Estimate;
 use super::findings::Findings;
 use super::limits::{LARGEST_SIZE, LARGEST_WINDOW};
-use crate::Bytes;
 use crate::measurements::{Ack, Pattern, Point, Row, Series};
-use crate::model::Micros;
 use crate::text::lines::Line;
+use crate::{Bytes, Micros};
 
 /// That of osu_bw, which streams of unknown window are taken to have.
 pub const USUAL_WINDOW: u32 = 64;

@@ -9,9 +9,8 @@ use super::{Session, task};
 use crate::fit::class_names;
 use crate::fit::survey::Survey;
 use crate::measurements::{Ack, Point, Role, Row, Series};
-use crate::model::Micros;
 use crate::sim::Random;
-use crate::{Bytes, Rank, Result, Time};
+use crate::{Bytes, Micros, Rank, Result, Time};
 
 /// More senders than this show nothing new about an output.
 const MOST_SENDERS: usize = 7;

@@ -11,10 +11,10 @@ use super::scout::{Scouted, ladder};
 use crate::fit::arbitration::ONE_PACKET;
 use crate::fit::{ClassData, class_names};
 use crate::measurements::{Ack, Pattern, Point, Role};
-use crate::model::{Machine, Micros, Stage};
+use crate::model::{Machine, Stage};
 use crate::observations::Kind;
 use crate::sim::Random;
-use crate::{Bytes, Time};
+use crate::{Bytes, Micros, Time};
 
 /// The fit sees only windows that are powers of two.
 const UNSEEN_WINDOWS: [u32; 6] = [3, 5, 6, 12, 24, 48];

@@ -6,9 +6,8 @@ use itertools::Itertools;
 use super::{Route, Session};
 use crate::fit::{boundaries, line_through};
 use crate::measurements::{Pattern, Point, Role, Row};
-use crate::model::Micros;
 use crate::observations::{Kind, Observation, observe};
-use crate::{Bytes, Result, Time};
+use crate::{Bytes, Micros, Result, Time};
 
 const ROUNDS: u32 = 5;
 /// A ladder that the deadline cuts shorter than this is too little to plan with.

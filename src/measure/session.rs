@@ -6,8 +6,7 @@ use fits::Summary;
 use super::Route;
 use super::disturbance::Disturbance;
 use crate::measurements::{Ack, Pattern, Point, Role, Row, Series};
-use crate::model::Micros;
-use crate::{Rank, Result, Time};
+use crate::{Micros, Rank, Result, Time};
 
 /// Long enough to hide the clock, and short enough that most samples escape interruption.
 const SAMPLE_TIME: Time = Time::from_ns(60_000);

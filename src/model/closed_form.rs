@@ -1,8 +1,8 @@
 //! What each experiment should measure, by formula. docs/method.md derives these.
 
-use super::{Amount, Costs, Machine, Micros, Packets, Stage};
-use crate::Bytes;
+use super::{Amount, Costs, Machine, Packets, Stage};
 use crate::measurements::{Ack, Pattern, Point};
+use crate::{Bytes, Micros};
 
 /// What all messages on a path have in common.
 #[derive(Clone, Copy)]

@@ -31,6 +31,7 @@ pub struct Line<T = Micros> {
 }
 
 impl<T: Amount> Line<T> {
+    #[inline]
     pub fn at(&self, size: Bytes) -> T {
         self.fixed + self.per_byte * size.as_f64()
     }

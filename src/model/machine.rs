@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Costs, Micros, Part, Stage};
-use crate::Bytes;
+use super::{Costs, Part, Stage};
+use crate::{Bytes, Micros};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Machine {

@@ -9,6 +9,5 @@ pub mod closed_form;
 mod costs;
 mod machine;
 
-pub use crate::Micros;
 pub use costs::{Amount, Costs, Line, Part, Stage, Term};
 pub use machine::{Arbitration, Machine, Packets, Regime, Switch};

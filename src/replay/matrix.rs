@@ -1,7 +1,6 @@
 //! The traffic matrix, which is sparse for most programs and has millions of entries for some.
 
-use crate::model::Micros;
-use crate::{Bytes, Rank, Time};
+use crate::{Bytes, Micros, Rank, Time};
 
 /// A longer row is not searched for each message, since every step would miss the cache.
 const MOST_SEARCHED: usize = 32;

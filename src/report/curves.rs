@@ -5,10 +5,9 @@ use plots::{Axis, Chart, Figure, Mark, Scale, Series};
 
 use super::ClassReport;
 use crate::measurements::{Ack, Point};
-use crate::model::Micros;
 use crate::observations::{Kind, Observation};
 use crate::verify::{Basis, Comparison, simulate};
-use crate::{Bytes, Result};
+use crate::{Bytes, Micros, Result};
 
 const CURVE_POINTS: usize = 160;
 /// The simulator runs every so many points of a curve.

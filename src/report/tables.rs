@@ -134,7 +134,7 @@ pub fn parameters(calibration: &Calibration) -> Table {
 }
 
 fn survey(survey: &Survey) -> Table {
-    let row = |(&(from, to), time): (&(usize, usize), &crate::model::Micros)| {
+    let row = |(&(from, to), time): (&(usize, usize), &crate::Micros)| {
         let latency =
             survey.latency.get(&(from.min(to), from.max(to))).map(|time| rounded(time.0, 6));
         let fault = survey

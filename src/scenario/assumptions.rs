@@ -1,9 +1,9 @@
 //! The switch that a scenario uses, and what in it was not measured.
 
 use super::LoadArgs;
-use crate::Result;
 use crate::calibration::{Calibration, Class, Parameter};
-use crate::model::{Arbitration, Machine, Micros};
+use crate::model::{Arbitration, Machine};
+use crate::{Micros, Result};
 
 const SAME_NODE: &str = "same-node";
 

@@ -3,9 +3,9 @@
 use strum::VariantArray;
 
 use super::{Pace, Sizes, Workload};
-use crate::model::{Machine, Micros, Stage};
+use crate::model::{Machine, Stage};
 use crate::network::Network;
-use crate::{Bytes, Error, Result};
+use crate::{Bytes, Error, Micros, Result};
 
 const QUANTILES: usize = 256;
 /// Keeps sums of times far from the end of the clock.

@@ -28,9 +28,9 @@ pub use placement::{Placement, Slots};
 pub use traffic::{Destinations, Pattern, Traffic};
 pub use wiring::RoutingKind;
 
-use crate::model::{Machine, Micros};
+use crate::model::Machine;
 use crate::network::{Graph, HostId, Network, Pairs, Routing};
-use crate::{Error, Rank, Result};
+use crate::{Error, Micros, Rank, Result};
 
 const MOST_FLOWS: usize = 1 << 18;
 

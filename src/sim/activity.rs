@@ -4,9 +4,8 @@ use derive_more::AddAssign;
 use serde::{Deserialize, Serialize};
 
 use super::Usage;
-use crate::model::Micros;
 use crate::network::{ChannelId, HostId, Network, Node};
-use crate::{Rank, Time};
+use crate::{Micros, Rank, Time};
 
 /// Sums that add across runs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

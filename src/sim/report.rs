@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::statistics::Delays;
 use super::{Bottleneck, ChannelReport, State, Tally};
-use crate::model::Micros;
+use crate::Micros;
 
 use crate::scenario::{Load, Scenario};
 

@@ -129,8 +129,9 @@ impl Transport for Endpoint<'_, '_> {
         self
     }
 
-    fn prepare(&mut self, _: Bytes, _: u32, _: bool) {
+    fn prepare(&mut self, _: Bytes, _: u32, _: bool) -> bench_mpi::Result<()> {
         self.world.borrow_mut().begin_trial(self.rank);
+        Ok(())
     }
 
     fn start_send(&mut self, to: Rank, size: Bytes) -> bench_mpi::Result<()> {

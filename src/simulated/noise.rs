@@ -3,9 +3,8 @@
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Pareto, StudentT};
 
-use crate::Time;
-use crate::model::Micros;
 use crate::sim::Random;
+use crate::{Micros, Time};
 
 pub struct Noise {
     level: f64,

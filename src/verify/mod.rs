@@ -10,9 +10,9 @@ pub use simulation::simulate;
 pub use verdict::{DEFAULT_TOLERANCE, Group, Verdict};
 
 use crate::fit::{ClassData, Pins};
-use crate::model::{Machine, Micros};
+use crate::model::Machine;
 use crate::observations::Observation;
-use crate::{Bytes, Result};
+use crate::{Bytes, Micros, Result};
 
 /// Up to this many sizes, each is left out alone.
 const LEAVE_ONE_OUT: usize = 32;

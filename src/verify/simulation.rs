@@ -5,10 +5,10 @@ use itertools::Itertools;
 
 use crate::measure::task;
 use crate::measurements::{Pattern, Point};
-use crate::model::{Machine, Micros};
+use crate::model::Machine;
 use crate::network::{Network, Shape};
 use crate::simulated::Simulated;
-use crate::{Rank, Result};
+use crate::{Micros, Rank, Result};
 
 /// Enough to average over the phases of a scanning switch.
 const MESSAGES: u32 = 32;

@@ -141,6 +141,8 @@ fn files_beyond_the_limits_are_refused() {
     folder.assert_refused("fit large", "2 GiB");
     folder.assert_refused("verify ideal large", "2 GiB");
     folder.assert_refused("predict large", "16 MiB");
+    folder.assert_refused("simulate ideal --topology large", "256 MiB");
+    folder.assert_refused("simulate ideal --trace large", "not a trace");
     folder.assert_refused("simulate ideal --scenario large", "16 MiB");
     folder.assert_refused("import /dev/zero", "1 MiB");
     folder.assert_refused("export /dev/zero --to simgrid", "16 MiB");

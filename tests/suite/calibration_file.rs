@@ -1,6 +1,6 @@
-use wormcal::Bytes;
 use wormcal::calibration::{Calibration, PRESETS, Parameter, Standing};
-use wormcal::model::{Micros, Stage};
+use wormcal::model::Stage;
+use wormcal::{Bytes, Micros};
 
 use crate::support::{error, wormcal};
 

@@ -2,10 +2,9 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use wormcal::Bytes;
 use wormcal::measurements::{Ack, Point};
-use wormcal::model::Micros;
 use wormcal::verify::simulate;
+use wormcal::{Bytes, Micros};
 
 use crate::planted::{machine, random_machine};
 use crate::support::{assert_close, error, json, wormcal};

@@ -6,11 +6,11 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_pcg::Pcg64;
 use tempfile::TempDir;
-use wormcal::Bytes;
 use wormcal::calibration::{Calibration, Standing};
 use wormcal::fit::{Pins, fit};
 use wormcal::measurements::{Point, Row, Series};
-use wormcal::model::{Micros, Stage};
+use wormcal::model::Stage;
+use wormcal::{Bytes, Micros};
 
 use crate::support::{assert_close, error, json, shared_data, stdout, wormcal};
 

@@ -11,10 +11,10 @@ use rayon::prelude::*;
 use wormcal::calibration::{Calibration, Cost, Parameter, Standing};
 use wormcal::fit::{Pins, fit};
 use wormcal::measure::{self, Settings};
-use wormcal::model::{Arbitration, Machine, Micros, Stage, Term};
+use wormcal::model::{Arbitration, Machine, Stage, Term};
 use wormcal::network::{HostId, Network, Pairs, Shape, Topology};
 use wormcal::simulated::Simulated;
-use wormcal::{Bytes, Time};
+use wormcal::{Bytes, Micros, Time};
 
 use crate::support::assert_close;
 

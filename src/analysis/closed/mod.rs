@@ -16,9 +16,8 @@ use super::cargo::FlowCargo;
 use super::demand::{Demand, Mass};
 use super::estimate::{Delay, Estimate, FlowEstimate, Place};
 use super::fabric::{Contention, Fabric};
-use crate::model::Micros;
 use crate::scenario::{Load, Scenario};
-use crate::{Bytes, Rank};
+use crate::{Bytes, Micros, Rank};
 
 const MOST_PASSES: usize = 150;
 const SETTLED: f64 = 2e-4;

@@ -3,10 +3,10 @@
 use super::Closed;
 use crate::analysis::cargo::FlowCargo;
 use crate::measurements::{Ack, Pattern, Point};
-use crate::model::{Machine, Micros};
+use crate::model::Machine;
 use crate::network::{HostId, Shape, Topology};
 use crate::scenario::{Destinations, Flow, Load, Pace, Scenario, Workload};
-use crate::{Error, Rank, Result, Time};
+use crate::{Error, Micros, Rank, Result, Time};
 
 /// The time per message of each stream, with all hosts on one switch.
 pub fn contending_streams(machine: &Machine, point: &Point) -> Result<Micros> {

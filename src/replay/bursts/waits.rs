@@ -15,10 +15,10 @@ use smallvec::SmallVec;
 
 use super::demand::Demand;
 use super::flow::{Flow, Hop, Round, Work};
-use crate::Time;
-use crate::model::{Arbitration, Machine, Micros};
+use crate::model::{Arbitration, Machine};
 use crate::network::{ChannelId, HostId, LinkId, Network};
 use crate::sim::Usage;
+use crate::{Micros, Time};
 
 /// Sources are solved again once the work at a link has moved by this share of itself and a packet.
 const TOLERANCE: f64 = 0.01;

@@ -7,9 +7,8 @@ use rand::RngExt;
 
 use super::packet::Claim;
 use super::{ChannelUsage, Engine, Event, PacketId, Request};
-use crate::Time;
-use crate::model::Micros;
 use crate::network::{Channel, ChannelId, Node, Port};
+use crate::{Micros, Time};
 
 /// All that a header needs of a channel that it finds free, in one cache line.
 #[derive(Clone)]

@@ -1,8 +1,7 @@
 //! How busy each part of the network has been.
 
 use super::Engine;
-use crate::Time;
-use crate::model::Micros;
+use crate::{Micros, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Usage {

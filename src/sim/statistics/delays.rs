@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::histogram::Histogram;
-use crate::model::Micros;
+use crate::Micros;
 use crate::sim::Record;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

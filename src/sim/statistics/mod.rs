@@ -14,9 +14,8 @@ pub use stability::State;
 
 use super::driver::Driver;
 use super::{Activity, Record};
-use crate::Time;
-use crate::model::Micros;
 use crate::scenario::Load;
+use crate::{Micros, Time};
 
 pub const BATCHES: u64 = 20;
 /// Backlogs are noted after every so many batches.

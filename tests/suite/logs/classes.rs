@@ -1,7 +1,6 @@
-use wormcal::Bytes;
 use wormcal::logs::classes::group;
 use wormcal::measurements::{Ack, Point, Role, Row, Series};
-use wormcal::model::Micros;
+use wormcal::{Bytes, Micros};
 
 fn line(name: &str, point: impl Fn(Bytes) -> Point, fixed: f64, ns_per_byte: f64) -> Series {
     let row =

@@ -2,8 +2,7 @@ use std::fs;
 
 use wormcal::logs::{self, Options};
 use wormcal::measurements::{self, Ack, Pattern, Point, Role, Row, Series};
-use wormcal::model::Micros;
-use wormcal::{Bytes, Time};
+use wormcal::{Bytes, Micros, Time};
 
 use super::{assert_refused, assert_warned, read};
 

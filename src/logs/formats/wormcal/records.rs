@@ -10,10 +10,9 @@ use strum::EnumCount;
 use crate::logs::findings::Findings;
 use crate::logs::limits::{self, LARGEST_SIZE, LARGEST_WINDOW, LONGEST_TIME, MOST_PEERS};
 use crate::measurements::{FORMAT_VERSION, Pattern, Point, Row, Series};
-use crate::model::Micros;
 use crate::table::plain_text;
 use crate::text::numbers::{Notation, whole};
-use crate::{Bytes, Error, Result};
+use crate::{Bytes, Error, Micros, Result};
 
 #[derive(Clone, Copy, PartialEq, EnumCount, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]

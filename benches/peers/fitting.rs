@@ -12,7 +12,7 @@ use wormcal::measurements::{Pattern, Point, Row, Series};
 use wormcal::table::Table;
 use wormcal::{Bytes, logs, row};
 
-use crate::{WORMCAL, median, named, timed};
+use crate::support::{WORMCAL, median, named, timed};
 
 /// Where the authors of the taurus samples put their boundaries.
 const TAURUS_BREAKPOINTS: [u64; 4] = [1420, 33_500, 65_536, 320_000];

@@ -8,7 +8,7 @@ use serde_json::Value;
 use wormcal::row;
 use wormcal::table::Table;
 
-use crate::{WORMCAL, median, named, timed};
+use crate::support::{WORMCAL, launches, median, named, timed};
 
 struct Transport {
     name: &'static str,
@@ -32,9 +32,7 @@ const TRANSPORTS: [Transport; 2] = [
 /// Open MPI's eager limits count this much of its own header.
 const HEADER: u64 = 56;
 
-fn launches() -> usize {
-    std::env::var("LAUNCHES").map_or(10, |count| count.parse().unwrap())
-}
+const LAUNCHES: usize = 10;
 
 fn mpirun(options: &str, program: impl AsRef<OsStr>, arguments: &str) -> (String, f64) {
     let mut command = Command::new("mpirun");
@@ -99,7 +97,8 @@ pub fn osu() -> Option<Table> {
             };
             Launch { latency: times("pingpong"), stream: times("stream"), seconds }
         };
-        let (ours, theirs): (Vec<_>, Vec<_>) = (0..launches()).map(|_| (ours(), theirs())).unzip();
+        let (ours, theirs): (Vec<_>, Vec<_>) =
+            (0..launches(LAUNCHES)).map(|_| (ours(), theirs())).unzip();
 
         let mut add = |figure: &str, of: &dyn Fn(&[Launch]) -> f64| {
             table.rows.push(row![name, figure, of(&ours), of(&theirs), of(&ours) / of(&theirs)]);
@@ -147,7 +146,7 @@ pub fn calibrate() -> Option<Table> {
                     mpirun(&format!("{options} --mca {parameter} {limit}"), WORMCAL, &arguments);
                 (serde_json::from_str::<Value>(&output).unwrap(), seconds)
             };
-            let own = (0..launches()).map(run).collect_vec();
+            let own = (0..launches(LAUNCHES)).map(run).collect_vec();
             let exact = own
                 .iter()
                 .filter(|run| run.0["classes"][0]["eager_limit"] == limit - HEADER)

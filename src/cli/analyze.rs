@@ -10,7 +10,7 @@ use super::simulate::{self, OutArg};
 use super::simulate_tables::View;
 use super::{analyze_plot, simulate_tables};
 use crate::analysis::{Analysis, Doubt, Finding, Method, Origin, Saturation};
-use crate::calibration::Calibration;
+
 use crate::scenario::{LoadArgs, Study};
 use crate::sim::{State, Sweep};
 use crate::table::significant;
@@ -60,7 +60,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         return super::replay::analyze(&args.calibration, args.load, args.check, output);
     }
     args.view.check_without_trace()?;
-    let calibration = Calibration::load(&args.calibration.source)?;
+    let calibration = args.calibration.read()?;
     let mut study = args.load.study(&calibration, args.calibration.class.as_deref())?;
     args.out.claim()?;
     let (findings, saturation) = findings(&mut study, args.method, Checks::Both(args.check))?;

@@ -11,7 +11,7 @@ use super::common::{CalibrationArg, print};
 use super::simulate::OutArg;
 use super::simulate_tables::{figure, time};
 use crate::analysis::{Analysis, Finding, Method};
-use crate::calibration::Calibration;
+
 use crate::report::Plot;
 use crate::scenario::{Load, LoadArgs, Study};
 use crate::table::{Format, Table, rounded};
@@ -58,8 +58,7 @@ impl Args {
         }
         self.load.window = self.load.window.or(options.window.and_then(NonZeroU32::new));
         let method = self.method.unwrap_or_default();
-        let mut study =
-            self.load.study(&Calibration::load(&source.source)?, source.class.as_deref())?;
+        let mut study = self.load.study(&source.read()?, source.class.as_deref())?;
         self.out.claim()?;
         spread_loads(&mut study, method)?;
         let (findings, saturation) = findings(&mut study, method, Checks::Loads)?;

@@ -21,11 +21,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let mut notes = match &args.logs.files[..] {
-        [one] => Notes::beside(one)?,
-        _ => Notes::default(),
-    };
-    if notes.run.is_empty() {
+    let mut notes = Notes::of(&args.logs.files)?;
+    if !notes.run.contains_key("wormcal") {
         notes.run.extend(invocation());
         notes.run.insert("wormcal".into(), env!("CARGO_PKG_VERSION").into());
     }

@@ -10,7 +10,7 @@ use super::replay_tables::Results;
 use super::simulate::OutArg;
 use super::simulate_tables::View;
 use super::{launch, replay_plots};
-use crate::calibration::Calibration;
+
 use crate::replay::{Outcome, Replay};
 use crate::scenario::{Cluster, LoadArgs};
 use crate::table::Format;
@@ -28,7 +28,7 @@ pub struct Output<'a> {
 
 pub fn prepare(calibration: &CalibrationArg, load: LoadArgs) -> Result<(Trace, Cluster)> {
     launch::alone(launcher::detect(), "--trace")?;
-    load.replay(&Calibration::load(&calibration.source)?, calibration.class.as_deref())
+    load.replay(&calibration.read()?, calibration.class.as_deref())
 }
 
 pub fn simulate(calibration: &CalibrationArg, load: LoadArgs, output: Output) -> Result<ExitCode> {

@@ -9,7 +9,7 @@ use super::common::{CalibrationArg, FormatArg, print};
 use super::replay::{self, Output};
 use super::simulate_plots::{delay_against_load, topology};
 use super::simulate_tables::{self, Results, Tables, View};
-use crate::calibration::Calibration;
+
 use crate::report::Plot;
 use crate::scenario::{LoadArgs, Study};
 use crate::sim::{Report, State, Sweep};
@@ -77,7 +77,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
 }
 
 fn prepare(args: &Args) -> Result<Study> {
-    let calibration = Calibration::load(&args.calibration.source)?;
+    let calibration = args.calibration.read()?;
     let study = args.load.clone().study(&calibration, args.calibration.class.as_deref())?;
     args.view.check_without_trace()?;
     args.out.claim()?;

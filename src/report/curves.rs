@@ -131,10 +131,10 @@ impl Layout<'_> {
                     .step_by(stride)
                     .collect_vec();
                 has_unseen |= basis == Basis::Unseen && !own.is_empty();
-                let name = if family.measured.iter().all(|c| c.basis == basis) {
-                    &family.name
-                } else {
-                    name
+                let name = match family.measured.iter().all(|c| c.basis == basis) {
+                    true => &family.name,
+                    false if own.is_empty() => "",
+                    false => name,
                 };
                 series.push(Series::new(name, colour, mark, own.iter().map(|c| self.dot(&c.seen))));
                 let residual =

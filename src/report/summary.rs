@@ -132,11 +132,7 @@ impl Report<'_> {
             .take(MOST_WARNINGS)
             .for_each(|warning| line(format!("Warning: {warning}")));
         if self.calibration.warnings.len() > MOST_WARNINGS || self.classes.len() > MOST_CLASSES {
-            line(format!(
-                "The report has all {} classes and {} warnings.",
-                self.classes.len(),
-                self.calibration.warnings.len()
-            ));
+            line("The report has the rest of the classes and warnings.".into());
         }
         text
     }

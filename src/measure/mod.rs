@@ -84,7 +84,7 @@ fn measure_class(
     let end = session.now() + budget;
     let mut random = Random::seed_from_u64(session.seed());
     let scouted = scout::scout(session, route, settings.max_size, budget)?;
-    let mut plan = plan::Plan::new(scouted, route, budget, &mut random);
+    let mut plan = plan::Plan::new(scouted, route, session.is_real(), budget, &mut random);
     let sweep = |session: &mut Session, plan: &plan::Plan, rounds: u32| {
         let mut pace = session.pace(Stop::Together, end - session.now(), rounds);
         pace.fewest_rounds = if rounds == PILOT_ROUNDS { rounds } else { 1 };

@@ -29,7 +29,6 @@ pub struct Plan {
     pub points: Vec<(Role, Point)>,
     scouted: Scouted,
     senders: u32,
-    /// The built-in loopback blocks in a large send, so two that cross would never end.
     can_exchange: bool,
     window_time: Time,
     /// All sizes in use, so that none is both fitted and checked.
@@ -37,7 +36,13 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(scouted: Scouted, route: &Route, budget: Time, random: &mut Random) -> Plan {
+    pub fn new(
+        scouted: Scouted,
+        route: &Route,
+        is_real: bool,
+        budget: Time,
+        random: &mut Random,
+    ) -> Plan {
         let senders = route.ranks.len() as u32 - 1;
         let edges = scouted.jumps.iter().flat_map(|&jump| [jump - Bytes(1), jump]);
         let sizes = ladder(scouted.largest(), 2).into_iter().chain(edges).sorted().collect_vec();
@@ -45,7 +50,9 @@ impl Plan {
             points: Vec::new(),
             scouted,
             senders,
-            can_exchange: route.class != class_names::LOOPBACK,
+            // The built-in loopback blocks in a large send, so two that cross would never end. And
+            // a simulated processor does no work beyond its stated costs.
+            can_exchange: is_real && route.class != class_names::LOOPBACK,
             window_time: budget * WINDOW_SHARE,
             sizes: BTreeSet::new(),
         };

@@ -124,6 +124,10 @@ impl<'a> World<'a> {
         process.receives.push_back(token);
         process.batch = earlier.max(process.receives.len());
         self.library.receive(rank, from, Label::default(), process.time, token);
+        // If its message is there already, the rank need not stop for it.
+        while let Some(news) = self.library.take_news() {
+            self.note(news);
+        }
     }
 
     pub fn finish_receive(&mut self, rank: Rank) -> Option<Rank> {
@@ -170,17 +174,22 @@ impl<'a> World<'a> {
             if let Some(rank) = self.runnable.pop_front() {
                 return rank;
             }
-            let rank = match self.library.next().expect("the experiments do not deadlock") {
-                News::Alarm(rank) => Rank(rank),
-                News::Drained(_) => continue,
-                News::Sent(token) => {
-                    let (rank, done) = &mut self.sends[token as usize];
-                    *done = Some(self.library.now());
-                    *rank
-                }
-                News::Received(token, arrival) => self.receives[token as usize].insert(arrival).to,
-            };
-            self.wake(rank);
+            let news = self.library.next().expect("the experiments do not deadlock");
+            self.note(news);
         }
+    }
+
+    fn note(&mut self, news: News) {
+        let rank = match news {
+            News::Alarm(rank) => Rank(rank),
+            News::Drained(_) => return,
+            News::Sent(token) => {
+                let (rank, done) = &mut self.sends[token as usize];
+                *done = Some(self.library.now());
+                *rank
+            }
+            News::Received(token, arrival) => self.receives[token as usize].insert(arrival).to,
+        };
+        self.wake(rank);
     }
 }

@@ -228,11 +228,16 @@ impl<'a, C: Carrier> Library<'a, C> {
         self.carrier.wake_at(time, ALARM + u64::from(token));
     }
 
+    /// What is known without running the network.
+    pub fn take_news(&mut self) -> Option<News> {
+        self.news.pop_front()
+    }
+
     /// Runs the network until there is news. `None` means that nothing is under way.
     #[inline]
     pub fn next(&mut self) -> Option<News> {
         loop {
-            if let Some(news) = self.news.pop_front() {
+            if let Some(news) = self.take_news() {
                 return Some(news);
             }
             match self.carrier.next()? {

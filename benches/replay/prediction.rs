@@ -10,7 +10,7 @@ use wormcal::table::{Table, rounded};
 
 use crate::support::{WORMCAL, launches, median, named, timed};
 
-const PROGRAMS: &str = "cg.A is.A ft.W mg.A lu.W";
+const PROGRAMS: &str = "cg.A is.A ft.W mg.A lu.W cg.S lu.S";
 const SHARED_MEMORY: &str = "mpirun --allow-run-as-root -np 2";
 const SHAPED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/testbeds/shaped-hosts");
 
@@ -19,27 +19,34 @@ pub fn against_real_runs() -> Option<Table> {
     let (programs, folder) = (named("NPB")?, tempfile::tempdir().unwrap());
     let chosen = |variable, all: &str| std::env::var(variable).unwrap_or(all.into());
     let mut rows = Vec::new();
-    for network in chosen("NETWORKS", "loopback 400mbit").split(' ') {
+    for network in chosen("NETWORKS", "loopback 200mbit").split(' ') {
         let launcher = match network {
             "loopback" => format!("{SHARED_MEMORY} --mca btl tcp,self --mca btl_tcp_if_include lo"),
             rate => format!("{SHAPED} {rate} {rate} --"),
         };
-        // A failed verdict still leaves a calibration.
-        let mut calibrate = words(&launcher, folder.path());
-        calibrate.args([WORMCAL, "calibrate", "--out", network]).output().unwrap();
-        for program in chosen("PROGRAMS", PROGRAMS).split(' ') {
-            let replay = |launcher: &str| {
-                let mut trace = words(
-                    &format!("{WORMCAL} trace --out trace --force -- {launcher}"),
-                    folder.path(),
-                );
-                timed(trace.arg(programs.join(format!("{program}.x"))));
-                let simulate = format!("{WORMCAL} simulate {network} --trace trace --format json");
-                serde_json::from_str::<Value>(&timed(&mut words(&simulate, folder.path())).0)
-                    .unwrap()
-            };
-            let runs =
-                (0..launches(5)).map(|_| [replay(SHARED_MEMORY), replay(&launcher)]).collect_vec();
+        let names = chosen("PROGRAMS", PROGRAMS);
+        let replay = |launcher: &str, program: &str| {
+            let mut trace =
+                words(&format!("{WORMCAL} trace --out trace --force -- {launcher}"), folder.path());
+            timed(trace.arg(programs.join(format!("{program}.x"))));
+            let simulate = format!("{WORMCAL} simulate {network} --trace trace --format json");
+            serde_json::from_str::<Value>(&timed(&mut words(&simulate, folder.path())).0).unwrap()
+        };
+        let launch = |number| {
+            // Loopback follows the machine's pace, which drifts. A shaped link does not.
+            let budget =
+                if network == "loopback" { Some("10s") } else { (number == 0).then_some("30s") };
+            if let Some(budget) = budget {
+                let calibrate = ["calibrate", "--force", "--budget", budget, "--out", network];
+                timed(words(&launcher, folder.path()).arg(WORMCAL).args(calibrate));
+            }
+            let both =
+                |program| [SHARED_MEMORY, &launcher].map(|launcher| replay(launcher, program));
+            names.split(' ').map(both).collect_vec()
+        };
+        let launched = (0..launches(5)).map(launch).collect_vec();
+        for (index, program) in names.split(' ').enumerate() {
+            let runs = launched.iter().map(|launch| &launch[index]).collect_vec();
             let seconds = |run: usize, key| {
                 median(runs.iter().map(|runs| runs[run][key].as_f64().unwrap() / 1e6))
             };

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::Command;
+use std::time::Instant;
 
 use itertools::Itertools;
 use wormcal::row;
@@ -14,6 +15,8 @@ use crate::support::{WORMCAL, launches, median, named, timed};
 const RANKS: u32 = 1024;
 const ROUNDS: u32 = 1000;
 const SIZE: u32 = 4096;
+/// It is stopped after this long, and the ratio is then only a lower bound.
+const SIMGRID_SECONDS: u32 = 90;
 const PLATFORM: &str = r#"<?xml version="1.0"?>
 <!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
 <platform version="4.1">
@@ -67,8 +70,12 @@ pub fn shifts() -> Option<Table> {
         seconds
     };
     let simgrid = || {
-        let words = "-np 1024 -platform platform.xml -hostfile hosts -replay shifts.txt";
-        run("smpirun".as_ref(), words).1
+        let words = "smpirun -np 1024 -platform platform.xml -hostfile hosts -replay shifts.txt";
+        let (start, mut command) = (Instant::now(), Command::new("timeout"));
+        command.arg(SIMGRID_SECONDS.to_string()).args(words.split(' ')).current_dir(&folder);
+        let status = command.output().unwrap().status;
+        assert!(status.success() || status.code() == Some(124), "{command:?}: {status}");
+        start.elapsed().as_secs_f64()
     };
     let loggopsim = named("LOGGOPSIM").map(|folder| {
         move || {

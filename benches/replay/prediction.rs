@@ -12,6 +12,8 @@ use crate::support::{WORMCAL, launches, median, named, timed};
 
 const PROGRAMS: &str = "cg.A is.A ft.W mg.A lu.W cg.S lu.S";
 const SHARED_MEMORY: &str = "mpirun --allow-run-as-root -np 2";
+/// Otherwise the first message waits 10 ms for its connection, which the model does not have.
+const LOOPBACK: &str = "--mca btl tcp,self --mca btl_tcp_if_include lo --mca mpi_preconnect_all 1";
 const SHAPED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/testbeds/shaped-hosts");
 
 /// `NETWORKS` and `PROGRAMS` choose among them.
@@ -21,7 +23,7 @@ pub fn against_real_runs() -> Option<Table> {
     let mut rows = Vec::new();
     for network in chosen("NETWORKS", "loopback 200mbit").split(' ') {
         let launcher = match network {
-            "loopback" => format!("{SHARED_MEMORY} --mca btl tcp,self --mca btl_tcp_if_include lo"),
+            "loopback" => format!("{SHARED_MEMORY} {LOOPBACK}"),
             rate => format!("{SHAPED} {rate} {rate} --"),
         };
         let names = chosen("PROGRAMS", PROGRAMS);

@@ -55,6 +55,12 @@ pub enum Check {
 pub fn run(mut args: Args) -> Result<ExitCode> {
     args.load = args.load.resolved()?;
     if !args.load.trace.is_empty() {
+        if args.method != Method::default() {
+            return Err(crate::Error::new(
+                "traces have one method of their own",
+                "leave --method out",
+            ));
+        }
         let output =
             super::replay::Output { format: args.format.format, view: &args.view, out: &args.out };
         return super::replay::analyze(&args.calibration, args.load, args.check, output);

@@ -241,3 +241,8 @@ fn fabrics_are_refused_at_the_line_that_breaks_a_limit() {
     let junk = "SwitchName=s Nodes=n[1-2]\n".to_owned() + &"x\n".repeat(8 * MIB);
     Folder::with("fabric", junk).assert_refused(run, "fabric:2: cannot read");
 }
+
+#[test]
+fn a_buffer_that_memory_cannot_hold_is_an_error() {
+    Folder::new().assert_refused("bench --sizes 1GiB --count 1", "no memory");
+}

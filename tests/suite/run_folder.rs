@@ -179,6 +179,8 @@ fn unreliable_measurements_never_pass_however_well_they_fit() {
         "{summary}"
     );
     fs::write(&notes, sound).unwrap();
+    let pooled = stdout(&mut run(&folder, "fit sound run --out pooled"));
+    assert!(pooled.starts_with("FAIL: The measurements are unreliable"), "{pooled}");
 
     assert!(read(folder.path().join("run/report.html")).contains("ranks waited"));
     run(&folder, "verify run").assert().code(1);

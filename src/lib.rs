@@ -8,6 +8,7 @@ pub mod analysis;
 pub mod calibration;
 pub mod cli;
 pub mod compare;
+mod disturbance;
 mod error;
 pub mod export;
 pub mod files;

@@ -87,6 +87,14 @@ impl Task {
         }
     }
 
+    /// The time in each period that is not timed.
+    pub(crate) fn pause(&self) -> Time {
+        match self.experiment {
+            Experiment::LateReceive { delay, .. } => delay,
+            _ => Time::ZERO,
+        }
+    }
+
     pub(crate) fn peers(&self) -> u32 {
         self.ranks.len() as u32 - 1
     }

@@ -135,8 +135,9 @@ impl Player<'_> {
     fn exchange(&mut self, first: bool, count: u32) -> Result<()> {
         let run = |me: &mut Self| {
             (0..count).try_for_each(|_| {
-                me.net.start_receive(Some(me.peer), me.size)?;
+                // The other way round, an answer to a handshake could queue behind the data.
                 me.net.start_send(me.peer, me.size)?;
+                me.net.start_receive(Some(me.peer), me.size)?;
                 me.net.finish_receive().and_then(|_| me.net.finish_send())
             })
         };

@@ -33,6 +33,8 @@ pub struct Pace {
     pub most_rounds: u32,
     /// How long one sample should take. Short ones keep an interruption from spoiling many messages.
     pub sample_time: Time,
+    /// The least time for the untimed messages before each sample.
+    pub warm_up: Time,
     /// The most messages in a sample, unless a single window holds more.
     pub sample_messages: u32,
     /// Follow each sample with an untimed one whose payloads are checked.
@@ -176,7 +178,9 @@ impl Tally {
         let is_first = self.period_time.is_none();
         let (mut trial, mut outcome) = self.attempt(conductor, task, pace)?;
         // The first trial only shows how long the others should be, unless it was long enough itself.
-        if is_first && self.next_messages(task, pace) > trial.messages {
+        if is_first
+            && (self.next_messages(task, pace) > trial.messages || outcome.elapsed < pace.warm_up)
+        {
             (trial, outcome) = self.attempt(conductor, task, pace)?;
         }
         let [time_us, delay_us] =
@@ -187,7 +191,9 @@ impl Tally {
             conductor.run(&Trial { checked: true, ..trial })?;
         }
         self.spent += conductor.clock().now() - start;
-        Ok((time_us, delay_us, outcome.waited > outcome.elapsed * TOLERATED_WAIT))
+        // Waits for a processor are counted over the untimed parts too.
+        let untimed = pace.warm_up + task.pause() * f64::from(trial.messages / task.period());
+        Ok((time_us, delay_us, outcome.waited > (outcome.elapsed + untimed) * TOLERATED_WAIT))
     }
 
     fn attempt(
@@ -203,13 +209,14 @@ impl Tally {
             let buffers = if is_two_way { 2 } else { 1 };
             trial.warm_up = trial.warm_up.max(buffers * COLD_PASSES);
         }
+        let periods =
+            self.period_time.map_or(0.0, |time| pace.warm_up / time.max(Time::from_ps(1)));
+        let most = pace.sample_messages / task.period();
+        trial.warm_up = trial.warm_up.max((periods as u32).min(most) * task.period());
         let outcome = conductor.run(&trial)?;
-        let waited = match task.experiment {
-            Experiment::LateReceive { delay, .. } => delay,
-            _ => Time::ZERO,
-        };
+
         let period_time =
-            outcome.elapsed * (f64::from(task.period()) / f64::from(trial.messages)) + waited;
+            outcome.elapsed * (f64::from(task.period()) / f64::from(trial.messages)) + task.pause();
         self.period_time =
             Some(self.period_time.map_or(period_time, |least| least.min(period_time)));
         Ok((trial, outcome))

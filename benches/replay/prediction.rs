@@ -12,8 +12,9 @@ use crate::support::{WORMCAL, launches, median, named, timed};
 
 const PROGRAMS: &str = "cg.A is.A ft.W mg.A lu.W cg.S lu.S";
 const SHARED_MEMORY: &str = "mpirun --allow-run-as-root -np 2";
+const LOOPBACK: &str = "--mca btl tcp,self --mca btl_tcp_if_include lo";
 /// Otherwise the first message waits 10 ms for its connection, which the model does not have.
-const LOOPBACK: &str = "--mca btl tcp,self --mca btl_tcp_if_include lo --mca mpi_preconnect_all 1";
+const CONNECTED: &str = "--mca mpi_preconnect_all 1";
 const SHAPED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/testbeds/shaped-hosts");
 
 /// `NETWORKS` and `PROGRAMS` choose among them.
@@ -23,8 +24,8 @@ pub fn against_real_runs() -> Option<Table> {
     let mut rows = Vec::new();
     for network in chosen("NETWORKS", "loopback 200mbit").split(' ') {
         let launcher = match network {
-            "loopback" => format!("{SHARED_MEMORY} {LOOPBACK}"),
-            rate => format!("{SHAPED} {rate} {rate} --"),
+            "loopback" => format!("{SHARED_MEMORY} {LOOPBACK} {CONNECTED}"),
+            rate => format!("{SHAPED} {rate} {rate} -- {CONNECTED}"),
         };
         let names = chosen("PROGRAMS", PROGRAMS);
         let replay = |launcher: &str, program: &str| {

@@ -42,6 +42,8 @@ pub enum Doubt {
     Buffers,
     #[strum(to_string = "links use credits")]
     Credits,
+    #[strum(to_string = "links are shaped")]
+    Shaped,
     #[strum(to_string = "links have virtual channels or differ in speed")]
     Links,
     #[strum(to_string = "arbitration is by priority")]
@@ -74,7 +76,8 @@ impl Analysis<'_> {
             self.scenario.workload.flows.iter().any(|flow| flow.spacing != Law::Exponential);
         let mut doubts = self.doubts_under_load();
         doubts.retain(|doubt| {
-            is_loaded || matches!(doubt, Doubt::Windows | Doubt::Links | Doubt::Credits)
+            is_loaded
+                || matches!(doubt, Doubt::Windows | Doubt::Links | Doubt::Credits | Doubt::Shaped)
         });
         let first = [(Doubt::NearSaturation, is_near), (Doubt::Spacing, is_spaced)];
         holding(first).chain(doubts).collect()
@@ -105,6 +108,7 @@ impl Analysis<'_> {
             (Doubt::Windows, self.is_closed()),
             (Doubt::Links, is_uneven),
             (Doubt::Credits, machine.switch.credit.is_some()),
+            (Doubt::Shaped, machine.packets.burst > Micros(0.0)),
             (
                 Doubt::VariableSizes,
                 is_mixed || any(|flow| flow.size.law.variance() > VERY_VARIABLE),

@@ -146,7 +146,7 @@ impl Calibration {
             [&mut class.mtu_bytes, &mut class.header_bytes, &mut class.eager_limit_bytes]
                 .into_iter()
                 .for_each(size);
-            class.costs.values_mut().for_each(cost);
+            class.costs.values_mut().chain([&mut class.burst_us]).for_each(cost);
             for regime in &mut class.regimes {
                 size(&mut regime.from_bytes);
                 cost(&mut regime.duplex);

@@ -85,6 +85,9 @@ pub struct Class {
     /// What each packet adds on the wire.
     #[serde(skip_serializing_if = "Parameter::is_absent")]
     pub header_bytes: Parameter<Bytes>,
+    /// The most wire time that a shaped link saves up while it is idle.
+    #[serde(skip_serializing_if = "Parameter::is_absent")]
+    pub burst_us: Parameter<Cost>,
     /// The largest message that does not wait for its receive.
     #[serde(skip_serializing_if = "Parameter::is_absent")]
     pub eager_limit_bytes: Parameter<Bytes>,
@@ -102,7 +105,7 @@ pub struct Class {
 pub struct Regime {
     /// With `low`, the regime begins somewhere in `low..=value`.
     pub from_bytes: Parameter<Bytes>,
-    /// The time of two messages that cross over that of one alone. Only replays use it.
+    /// The time of two messages that cross over that of one way alone. Only replays use it.
     #[serde(default, skip_serializing_if = "Parameter::is_absent")]
     pub duplex: Parameter<Cost>,
     /// The sums of stages that were measured directly. They inform the reader; no evaluator uses them.
@@ -122,6 +125,7 @@ impl Default for Class {
             measured_experiments: None,
             mtu_bytes: Parameter::default(),
             header_bytes: Parameter::default(),
+            burst_us: Parameter::default(),
             eager_limit_bytes: Parameter::default(),
             costs: CostTable::new(),
             regimes: Vec::new(),
@@ -154,6 +158,7 @@ impl Calibration {
             packets: Packets {
                 mtu: class.mtu_bytes.value,
                 header: class.header_bytes.value.unwrap_or_default(),
+                burst: micros(&class.burst_us),
             },
             eager_limit: class.eager_limit_bytes.value,
             regimes: regimes.iter().map(|regime| class.resolve(regime)).collect(),

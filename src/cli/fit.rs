@@ -32,6 +32,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let folder = args.results.claim()?;
     let logs = args.logs.read()?;
     notes.warnings.extend(logs.warnings);
+    let notes = notes.doubting(logs.doubt);
     let fit = fit::fit(&logs.series, &pins).map_err(|error| match &args.logs.files[..] {
         [one] => error.in_file(one.display()),
         _ => error,

@@ -45,6 +45,7 @@ pub fn read(files: &[PathBuf], options: &logs::Options) -> Result<Logs> {
     let logs = logs::read(files, options)?;
     logs.skipped.iter().for_each(|skipped| eprintln!("skipped: {skipped}"));
     logs.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    logs.doubt.iter().for_each(|doubt| eprintln!("warning: the times are unreliable: {doubt}"));
     Ok(logs)
 }
 

@@ -88,7 +88,8 @@ impl EvidenceArg {
                 .in_file(self.calibration.source.display()));
         }
         let files = if self.files.is_empty() { &own[..] } else { &self.files };
-        let (survey, mut data) = fit::sort(&super::import::read(files, &self.options)?.series);
+        let logs = super::import::read(files, &self.options)?;
+        let (survey, mut data) = fit::sort(&logs.series);
         let is_described = |data: &ClassData| calibration.class(Some(&data.name)).is_ok();
         if !self.files.is_empty() {
             // Other measurements are all new to the calibration. Their classes have names of their own.
@@ -107,7 +108,13 @@ impl EvidenceArg {
             is_described(class) && (self.calibration.class.is_none() || class.name == wanted)
         });
         let pins = Pins::parse(&Notes::beside(&own[0])?.pins)?;
-        Ok(Evidence { calibration, data, survey, pins, doubt: Notes::of(files)?.doubt() })
+        Ok(Evidence {
+            calibration,
+            data,
+            survey,
+            pins,
+            doubt: Notes::of(files)?.doubt().or(logs.doubt),
+        })
     }
 }
 

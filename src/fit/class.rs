@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::arbitration::Race;
 use super::duplex::Duplex;
 use super::hypothesis::Known;
+use super::shaper::Shaper;
 use super::standing::Described;
 use super::{Pins, class_names, curves, drift, piecewise, pipeline};
 use crate::Bytes;
@@ -84,17 +85,24 @@ impl ClassData {
         self.seen.iter().any(|seen| seen.kind == kind)
     }
 
-    /// How many switches its paths cross. Farther paths are taken to be leaf, spine and leaf.
+    /// How many switches its paths cross.
     pub fn switches(&self) -> u32 {
-        match self.name.as_str() {
-            class_names::LOOPBACK | class_names::SAME_NODE => 0,
-            class_names::FARTHER => 3,
-            _ => 1,
-        }
+        class_names::switches(&self.name)
     }
 
     /// One pipeline of packets, if that explains the data as well as free lines in each regime do.
     pub(super) fn describe(&self, known: &Known, effort: Effort) -> Described {
+        // The line through its streams is that of whole messages.
+        let may_be_shaped =
+            known.pins.burst.is_none() && known.pins.mtu.is_none() && known.path.switches > 0;
+        if let Some(shaper) = may_be_shaped.then(|| Shaper::find(&self.seen)).flatten() {
+            let (held, boundaries) =
+                (shaper.hold(known), shaper.boundaries(&self.seen, known.path.eager_limit));
+            let mut described =
+                piecewise::fit(self, &held, &boundaries).describe(self, &held, effort);
+            shaper.describe(&mut described.class, &known.pins);
+            return described;
+        }
         let boundaries = curves::regimes(self, known.path.eager_limit);
         let pipeline = known.has_packets.then(|| pipeline::fit(self, known, &boundaries)).flatten();
         let chosen = match pipeline {

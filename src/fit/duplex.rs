@@ -10,34 +10,41 @@ use itertools::Itertools;
 
 use crate::Bytes;
 use crate::calibration::{Cost, Parameter, Standing};
-use crate::measurements::{Pattern, Row};
+use crate::measurements::{Pattern, Point, Row};
+use crate::observations::Kind;
 use crate::table::rounded;
 
-/// The ratio at each size that has both experiments.
+/// The ratio at each size: to a ping-pong, or to a stream if that is slower.
 #[derive(Clone, Debug, Default)]
 pub struct Duplex(BTreeMap<Bytes, f64>);
 
 impl Duplex {
     pub fn of<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> Duplex {
-        let times = |pattern| {
-            let own = rows.clone().filter(move |row| row.point.pattern == pattern);
+        let times = |is_wanted: fn(&Point) -> bool| {
+            let own = rows.clone().filter(move |row| is_wanted(&row.point));
             own.map(|row| (row.point.size, row.time.0)).into_group_map()
         };
-        let crossing = times(Pattern::Pingping);
-        let mut alone =
-            if crossing.is_empty() { Default::default() } else { times(Pattern::Pingpong) };
-        let ratio = |(size, times)| Some((size, median(times)? / median(alone.remove(&size)?)?));
+        let crossing = times(|point| point.pattern == Pattern::Pingping);
+        if crossing.is_empty() {
+            return Duplex::default();
+        }
+        let mut alone = times(|point| point.pattern == Pattern::Pingpong);
+        let mut streamed = times(|point| Kind::of(point) == Some(Kind::Batch));
+        let ratio = |(size, times)| {
+            let spacing = streamed.remove(&size).and_then(median).unwrap_or(0.0);
+            Some((size, median(times)? / median(alone.remove(&size)?)?.max(spacing)))
+        };
         let ratios = crossing.into_iter().filter_map(ratio);
         Duplex(ratios.filter(|(_, ratio)| Cost::try_from(*ratio).is_ok()).collect())
     }
 
-    /// The median of a range of sizes, or of its two neighbours if it has none.
+    /// The median of a range of sizes, with its two neighbours if it has too few for one.
     pub fn between(&self, from: Bytes, end: Option<Bytes>) -> Parameter<Cost> {
         let own = self.0.range(from..).take_while(|(size, _)| end.is_none_or(|end| **size < end));
         let neighbours =
             self.0.range(..from).next_back().into_iter().chain(self.0.range(from..).next());
         let mut ratios = own.map(|(_, ratio)| *ratio).collect_vec();
-        if ratios.is_empty() {
+        if ratios.len() < 3 {
             ratios.extend(neighbours.map(|(_, ratio)| *ratio));
         }
         let cost = |ratio| Cost(rounded(ratio, 3));

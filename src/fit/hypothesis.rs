@@ -71,6 +71,7 @@ impl Known {
             packets: crate::model::Packets {
                 mtu: pins.mtu,
                 header: pins.header.unwrap_or_default(),
+                burst: pins.burst.unwrap_or_default(),
             },
             eager_limit: pins.eager_limit.or(class.eager_limit.value),
             scan: Micros(0.0),

@@ -11,6 +11,7 @@ mod pins;
 mod pipeline;
 mod scatter;
 mod screening;
+mod shaper;
 mod standing;
 mod starts;
 pub mod survey;
@@ -20,6 +21,7 @@ pub use class::ClassData;
 use class::Effort;
 pub(crate) use curves::{boundaries, line_through};
 pub use pins::Pins;
+pub(crate) use shaper::BEATEN;
 
 use crate::calibration::{Calibration, VERSION};
 use crate::logs::classes::MOST_CLASSES;
@@ -37,6 +39,15 @@ pub(crate) mod class_names {
     pub const NETWORK: &str = "network";
     pub const SAME_SWITCH: &str = "same-switch";
     pub const FARTHER: &str = "farther";
+
+    /// How many switches a class's paths cross. Farther paths are taken to be leaf, spine and leaf.
+    pub fn switches(name: &str) -> u32 {
+        match name {
+            LOOPBACK | SAME_NODE => 0,
+            FARTHER => 3,
+            _ => 1,
+        }
+    }
 }
 
 /// A calibration, with the data behind each of its classes.

@@ -9,7 +9,7 @@ use crate::logs::Unit;
 use crate::model::{Arbitration, Stage, Term};
 use crate::{Bytes, Error, Micros, Result};
 
-const NAMES: &str = "pin link_rate, mtu_bytes, header_bytes, eager_limit_bytes, a cost such as latency_us, or \
+const NAMES: &str = "pin link_rate, mtu_bytes, header_bytes, burst_us, eager_limit_bytes, a cost such as latency_us, or \
                      switch.arbitration, scan_step_us, hop_us, inputs or buffer_bytes, as in link_rate=100Gbit/s";
 
 /// Parameters of the calibration that are not to be fitted.
@@ -21,6 +21,8 @@ pub struct Pins {
     pub mtu: Option<Bytes>,
     /// What each packet adds on the wire.
     pub header: Option<Bytes>,
+    /// The wire time that a shaped link saves up.
+    pub burst: Option<Micros>,
     /// The largest message that does not wait for its receive.
     pub eager_limit: Option<Bytes>,
     /// How an output chooses among its inputs.
@@ -62,6 +64,7 @@ impl Pins {
                     Some(Some(value.parse()?).filter(|&mtu| mtu > Bytes::ZERO).ok_or("it is 0")?)
             }
             "header_bytes" => self.header = Some(value.parse()?),
+            "burst_us" => self.burst = Some(Micros(number()?.0)),
             "eager_limit_bytes" => self.eager_limit = Some(value.parse()?),
             "buffer_bytes" => self.buffer = Some(value.parse()?),
             "arbitration" => self.arbitration = Some(Arbitration::from_str(value, true)?),

@@ -115,6 +115,11 @@ impl Outcome {
             ),
             mtu_bytes: self.mtu(known, effort),
             header_bytes: known.pins.header.map(Parameter::given).unwrap_or_default(),
+            burst_us: known
+                .pins
+                .burst
+                .map(|burst| Parameter::given(Cost(burst.0)))
+                .unwrap_or_default(),
             eager_limit_bytes: known
                 .pins
                 .eager_limit

@@ -83,6 +83,10 @@ impl<'a> Findings<'a> {
         self.logs.skipped.push(Skipped { place, what: what.into(), reason: reason.into() });
     }
 
+    pub fn doubt(&mut self, reason: Option<String>) {
+        self.logs.doubt = self.logs.doubt.take().or(reason);
+    }
+
     pub fn note_unread(&mut self, line: usize) {
         self.unread.get_or_insert((line, 0)).1 += 1;
     }

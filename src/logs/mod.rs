@@ -38,6 +38,8 @@ pub struct Logs {
     pub skipped: Vec<Skipped>,
     /// What qualifies them, each with its file and line.
     pub warnings: Vec<String>,
+    /// Why the measurements cannot be trusted, if a file says that they cannot.
+    pub doubt: Option<String>,
 }
 
 /// A table, or a file in a folder, that gave no measurements.
@@ -76,6 +78,7 @@ pub fn read(paths: &[impl AsRef<Path>], options: &Options) -> Result<Logs> {
         limits::check_series(logs.series.len()).map_err(|error| error.in_file(input.name()))?;
         logs.skipped.append(&mut found.skipped);
         logs.warnings.append(&mut found.warnings);
+        logs.doubt = logs.doubt.or(found.doubt);
     }
     if logs.series.is_empty() {
         let reasons = logs.skipped.iter().map(|skipped| format!("\n  skipped {skipped}"));

@@ -4,7 +4,6 @@
 //! survey the pairs → for each class: scout the boundaries → sweep → refine → race → sweep on
 //! ```
 
-mod disturbance;
 mod pairs;
 mod plan;
 mod provenance;
@@ -30,6 +29,10 @@ const MEASURING_SHARE: f64 = 0.7;
 const PRECISION: f64 = 0.002;
 /// Rounds before each look at a fit. Fewer would let one disturbed round mislead it.
 const PILOT_ROUNDS: u32 = 3;
+/// A shaped link is steady only once its savings are spent, which takes this many times as long
+/// if messages come a quarter faster than its rate. The second is a share of the class's budget.
+const BURSTS_TO_DRAIN: f64 = 4.0;
+const LONGEST_WARM_UP: f64 = 1.0 / 5000.0;
 
 /// A class may overrun its share of the budget by this factor. Then it stops in the middle of a round.
 const OVERRUN: f64 = 1.2;
@@ -84,9 +87,11 @@ fn measure_class(
     let end = session.now() + budget;
     let mut random = Random::seed_from_u64(session.seed());
     let scouted = scout::scout(session, route, settings.max_size, budget)?;
+    let warm_up = (scouted.burst * BURSTS_TO_DRAIN).min(budget * LONGEST_WARM_UP);
     let mut plan = plan::Plan::new(scouted, route, session.is_real(), budget, &mut random);
     let sweep = |session: &mut Session, plan: &plan::Plan, rounds: u32| {
         let mut pace = session.pace(Stop::Together, end - session.now(), rounds);
+        pace.warm_up = warm_up;
         pace.fewest_rounds = if rounds == PILOT_ROUNDS { rounds } else { 1 };
         session.sweep("measuring", route, &plan.points, &pace, PRECISION).map(drop)
     };

@@ -95,6 +95,10 @@ impl Plan {
                 ..Point::new(Pattern::LateReceive, size)
             },
         ];
+        // The rate hides the latency from the others, unless the link has rested.
+        if one_way < self.scouted.burst * 4.0 {
+            points.push(Point { delay: one_way * 1.2, ..Point::stream(size, 1, Ack::Each) });
+        }
         if self.can_exchange && turn % 2 == 0 {
             points.push(Point::new(Pattern::Pingping, size));
         }

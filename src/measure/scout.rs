@@ -4,7 +4,7 @@ use bench_mpi::Stop;
 use itertools::Itertools;
 
 use super::{Route, Session};
-use crate::fit::{boundaries, line_through};
+use crate::fit::{BEATEN, boundaries, class_names, line_through};
 use crate::measurements::{Pattern, Point, Role, Row};
 use crate::observations::{Kind, Observation, observe};
 use crate::{Bytes, Micros, Result, Time};
@@ -27,6 +27,8 @@ pub struct Scouted {
     pub ladder: Vec<Observation>,
     /// The first size after each jump in the time.
     pub jumps: Vec<Bytes>,
+    /// Roughly, and 0 unless the link seems shaped.
+    pub burst: Time,
 }
 
 impl Scouted {
@@ -34,11 +36,26 @@ impl Scouted {
         self.ladder[self.ladder.len() - 1].size()
     }
 
-    /// The one-way time, roughly.
+    /// The one-way time, roughly, and no less than the rate of the largest size allows.
     pub fn time(&self, size: Bytes) -> Time {
         let above = &self.ladder
             [self.ladder.partition_point(|seen| seen.size() < size).min(self.ladder.len() - 1)];
-        Time::from(above.time).max(Time::from_ns(1))
+        let least = if self.burst > Time::ZERO { self.at_rate(size) } else { Time::from_ns(1) };
+        Time::from(above.time).max(least)
+    }
+
+    fn at_rate(&self, size: Bytes) -> Time {
+        Time::from(self.ladder[self.ladder.len() - 1].time)
+            * (size.as_f64() / self.largest().as_f64())
+    }
+
+    /// How much sooner than that rate allows a message gets through, as on a shaped link.
+    fn head_start(&self) -> Time {
+        let gains =
+            self.ladder.iter().map(|seen| (self.at_rate(seen.size()), Time::from(seen.time)));
+        let gains =
+            gains.filter(|&(paced, time)| time < paced * BEATEN).map(|(paced, time)| paced - time);
+        gains.sorted().rev().nth(1).unwrap_or_default()
     }
 }
 
@@ -67,7 +84,12 @@ pub fn scout(
     while largest < max_size && scout.pingpongs(&[largest])?[0].time < (longest * 0.5).into() {
         largest = (largest + largest).min(max_size);
     }
-    let mut scouted = Scouted { ladder: scout.climb(largest)?, jumps: Vec::new() };
+    let mut scouted =
+        Scouted { ladder: scout.climb(largest)?, jumps: Vec::new(), burst: Time::ZERO };
+    // Inside a node it is the caches that make middle sizes fastest.
+    if class_names::switches(route.class) > 0 {
+        scouted.burst = scouted.head_start();
+    }
     let eager_limit = scout.eager_limit(&scouted)?;
     scouted.jumps = scout.bisect(&scouted.ladder, eager_limit)?;
     Ok(scouted)

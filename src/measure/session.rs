@@ -4,7 +4,7 @@ use bench_mpi::{Conductor, Experiment, Host, Outcome, Pace, Stop, Task, Trial, s
 use fits::Summary;
 
 use super::Route;
-use super::disturbance::Disturbance;
+use crate::disturbance::Disturbance;
 use crate::measurements::{Ack, Pattern, Point, Role, Row, Series};
 use crate::{Micros, Rank, Result, Time};
 
@@ -136,6 +136,7 @@ impl<'a, 'c> Session<'a, 'c> {
             fewest_rounds: FEWEST_ROUNDS,
             most_rounds,
             sample_time: SAMPLE_TIME,
+            warm_up: Time::ZERO,
             sample_messages: MOST_MESSAGES,
             check,
             seed,
@@ -188,7 +189,7 @@ impl<'a, 'c> Session<'a, 'c> {
                 self.recorder.disturbed(point);
             }
             // Told at once, so that a run which is cut short carries the doubt too.
-            match self.disturbance.count(route.class, point, sample.disturbed) {
+            match self.disturbance.count(route.class, point, 1, sample.disturbed.into()) {
                 true => self.recorder.doubt(self.disturbance.doubt()),
                 false => Ok(()),
             }

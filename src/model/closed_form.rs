@@ -65,7 +65,12 @@ impl<T: Amount> Path<T> {
             cut(Stage::Wire, self.packets.header),
             cut(Stage::ReceiveDma, Bytes::ZERO),
         ];
-        let pipeline = self.pipeline(&stages, full_packets);
+        let mut pipeline = self.pipeline(&stages, full_packets);
+        if self.packets.burst > Micros(0.0) {
+            let free = Cut { full: Micros(0.0).into(), last: Micros(0.0).into() };
+            let unshaped = self.pipeline(&[stages[0], free, stages[2]], full_packets);
+            pipeline = unshaped.max(pipeline - self.packets.burst.into());
+        }
         // A header finds each output halfway through its scan, on average.
         let switching = (self.scan * 0.5 + self.hop.into()) * f64::from(self.switches);
         let receive = costs[Stage::ReceiveOverhead].at(size);

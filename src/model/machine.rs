@@ -36,6 +36,8 @@ pub struct Packets {
     pub mtu: Option<Bytes>,
     /// Crosses the wire with each packet, but not the DMA stages.
     pub header: Bytes,
+    /// The most wire time that a shaped link saves up while it is idle.
+    pub burst: Micros,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

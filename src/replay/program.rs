@@ -125,7 +125,7 @@ impl<C: Carrier> Programs<'_, '_, C> {
 
     /// Runs a strand until it has to wait, or ends.
     fn resume(&mut self, id: usize) -> Result<()> {
-        let mut sends = 0;
+        let (mut sends, left) = (0, self.strands[id].time.max(self.job.library.now()));
         while self.finish_awaited(id) {
             let strand = &mut self.strands[id];
             if sends >= MOST_SENDS_AHEAD {
@@ -154,6 +154,7 @@ impl<C: Carrier> Programs<'_, '_, C> {
             }
             let Some(step) = strand.steps.as_mut().map(Reader::read::<Step>).transpose()?.flatten()
             else {
+                self.attend(id, left);
                 self.end(id);
                 return Ok(());
             };
@@ -163,7 +164,7 @@ impl<C: Carrier> Programs<'_, '_, C> {
             self.call(id, step.operation)
                 .map_err(|error| self.job.trace.blame(rank, line, error))?;
         }
-        self.attend(id);
+        self.attend(id, left);
         Ok(())
     }
 
@@ -285,16 +286,16 @@ impl<C: Carrier> Programs<'_, '_, C> {
         true
     }
 
-    fn attend(&mut self, id: usize) {
+    /// The strand is back in the library, which it `left` when it last resumed.
+    fn attend(&mut self, id: usize, left: Time) {
         let strand = &mut self.strands[id];
         let since = strand.time - std::mem::take(&mut strand.overlap);
         if self.job.replay.cluster.progress == Progress::InWaits && strand.completes.is_none() {
-            self.job.library.attend_from(strand.rank, since);
+            self.job.library.note_absence(strand.rank, left..since);
         }
     }
 
     fn end(&mut self, id: usize) {
-        self.attend(id);
         let left = std::mem::take(&mut self.strands[id].requests);
         left.into_values()
             .filter(|&token| token != UNWATCHED)

@@ -112,6 +112,7 @@ pub fn parameters(calibration: &Calibration) -> Table {
         ] {
             add(Some(class), None, name, serde_json::json!(size));
         }
+        add(Some(class), None, "burst_us", json(&class.burst_us));
         class
             .costs
             .iter()

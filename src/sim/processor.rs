@@ -72,9 +72,10 @@ impl HostCost {
             // The poll is fitted to streams. It must not lengthen an exchange, which was measured.
             let (one_way, work) =
                 (Time::from(machine.message(size).one_way), cost.send + cost.receive);
-            cost.poll = cost.poll.min(one_way - work).max(Time::ZERO);
+            let exchange = one_way * duplex.clamp(1.0, MOST_DUPLEX);
+            cost.poll = cost.poll.min(exchange - work).max(Time::ZERO);
             cost.span = one_way - cost.receive;
-            cost.crossing = (one_way * duplex.min(MOST_DUPLEX) - one_way.max(work)).max(Time::ZERO);
+            cost.crossing = (exchange - one_way.max(work + cost.poll)).max(Time::ZERO);
         }
         cost
     }

@@ -10,6 +10,7 @@ pub use simulation::simulate;
 pub use verdict::{DEFAULT_TOLERANCE, Group, Verdict};
 
 use crate::fit::{ClassData, Pins};
+use crate::measurements::Point;
 use crate::model::Machine;
 use crate::observations::Observation;
 use crate::{Bytes, Micros, Result};
@@ -17,6 +18,8 @@ use crate::{Bytes, Micros, Result};
 /// Up to this many sizes, each is left out alone.
 const LEAVE_ONE_OUT: usize = 32;
 const FOLDS: usize = 5;
+/// Of one fold or one set of unseen points. More would not move a median, and take seconds.
+const MOST_SIMULATED: usize = 250;
 
 /// How far an observation is from the fit that predicts it.
 #[derive(
@@ -42,7 +45,7 @@ pub struct Comparison {
     pub basis: Basis,
     /// The time by formula.
     pub closed_form: Micros,
-    /// Present for points that the fit did not see, if the simulator can run them.
+    /// For points that the fit did not see and the simulator can run; of very many, for some.
     pub simulated: Option<Micros>,
 }
 
@@ -76,14 +79,12 @@ impl Verification {
 }
 
 fn compare(machine: &Machine, data: &[Observation], basis: Basis) -> Result<Vec<Comparison>> {
-    let simulated = match basis {
-        Basis::Fitted => vec![None; data.len()],
-        _ => simulate(
-            machine,
-            data.iter()
-                .map(|seen| crate::measurements::Point { delay: seen.delay.into(), ..seen.point }),
-        )?,
-    };
+    let stride = data.len().div_ceil(MOST_SIMULATED).max(1);
+    let chosen = data.iter().step_by(stride).filter(|_| basis != Basis::Fitted);
+    let times =
+        simulate(machine, chosen.map(|seen| Point { delay: seen.delay.into(), ..seen.point }))?;
+    let simulated = (0..data.len())
+        .map(|index| times.get(index / stride).copied().flatten().filter(|_| index % stride == 0));
     let comparison = |(&seen, simulated): (&Observation, _)| {
         Some(Comparison {
             seen,

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use wormcal::measurements::{Ack, Point};
+use wormcal::measurements::{Ack, Pattern, Point};
 use wormcal::verify::simulate;
 use wormcal::{Bytes, Micros};
 
@@ -31,6 +31,32 @@ fn the_presets_give_their_published_figures() {
         123.0,
         0.02,
     );
+}
+
+/// 1,000 bytes take 10 us on the wire, and a rested link has 30 us saved up.
+pub const SHAPED: &str = "version = 1\n[[class]]\nburst_us = 30\n\
+    costs = { send_overhead_us = 1, receive_overhead_us = 0.5, latency_us = 2, wire_ns_per_byte = 10 }";
+
+#[test]
+fn both_evaluators_match_a_token_bucket_by_hand() {
+    let shaped = machine(SHAPED);
+    let rested =
+        |size| Point { delay: Micros(500.0).into(), ..Point::stream(Bytes(size), 1, Ack::Each) };
+    for (point, expected) in [
+        (rested(2000), 500.0 + 2.0 * 3.5),
+        (rested(5000), 500.0 + 2.0 * 3.5 + 20.0),
+        (Point::pingpong(Bytes(100)), 3.5),
+        (Point::pingpong(Bytes(4000)), 20.0),
+        (Point::pingpong(Bytes(10_000)), 73.5),
+        (Point::stream(Bytes(2000), 16, Ack::Each), 20.0),
+        (Point::stream(Bytes(10_000), 1, Ack::Each), 100.0),
+        (Point { peers: 3, ..Point::new(Pattern::FanIn, Bytes(10_000)) }, 100.0),
+    ] {
+        let both = [shaped.predict(&point), simulate(&shaped, [point]).unwrap()[0]];
+        for (time, evaluator) in both.into_iter().zip(["closed form", "simulation"]) {
+            assert_close(&format!("{evaluator} of {point:?}"), time.unwrap().0, expected, 1e-3);
+        }
+    }
 }
 
 #[test]

@@ -37,6 +37,28 @@ fn fit_text(folder: &TempDir, name: &str, text: &str) -> assert_cmd::Command {
 }
 
 #[test]
+fn a_saved_table_of_disturbed_samples_is_unreliable() {
+    for (disturbed, verdict) in [(4, "PASS"), (5, "FAIL: The measurements are unreliable")] {
+        let row = |power| {
+            format!(
+                "pingpong,{},{},9,{disturbed},net\n",
+                1 << power,
+                2.0 + 1e-3 * f64::from(1 << power)
+            )
+        };
+        let table = format!(
+            "pattern,size_bytes,time_us,samples,disturbed,class\n{}",
+            (0..20).map(row).collect::<String>()
+        );
+        let folder = TempDir::new().unwrap();
+        let summary = stdout(&mut fit_text(&folder, "bench.csv", &table));
+        assert!(summary.starts_with(verdict), "{summary}");
+        let verified = wormcal("verify run bench.csv").current_dir(&folder).output().unwrap();
+        assert_eq!(verified.status.success(), verdict == "PASS");
+    }
+}
+
+#[test]
 fn a_latency_log_gives_its_lines_a_boundary_range_and_no_more() {
     let folder = TempDir::new().unwrap();
     let summary = stdout(&mut fit_text(&folder, "job.out", &latency_log(planted_us)));

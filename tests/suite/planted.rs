@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use wormcal::calibration::{Calibration, Cost, Parameter, Standing};
 use wormcal::fit::{Pins, fit};
 use wormcal::measure::{self, Settings};
+use wormcal::measurements::{Pattern, Point};
 use wormcal::model::{Arbitration, Machine, Stage, Term};
 use wormcal::network::{HostId, Network, Pairs, Shape, Topology};
 use wormcal::simulated::Simulated;
@@ -156,6 +157,7 @@ fn trial(seed: u64, noise: f64) -> Trial {
     let step = &found.switch.scan_step_us;
     add("scan_step".into(), planted.switch.scan_step.0, costs(step), step.standing);
     assert_eq!(class.eager_limit_bytes.value, planted.eager_limit, "seed {seed}");
+    assert_eq!(class.burst_us.value, None, "seed {seed}");
     Trial { planted, hosts: network.host_count(), rule: found.switch.arbitration.value, findings }
 }
 
@@ -236,11 +238,9 @@ fn check_family(noise: f64, tolerance: f64) {
     assert!(noise == 0.0 || coverage <= 0.99);
     // Calling little fitted is no way to be right. These two always show in an experiment of their own.
     for name in ["mtu", "receive_overhead_us/0"] {
-        assert_eq!(
-            fitted.iter().filter(|finding| finding.name == name).count(),
-            trials.len(),
-            "{name}"
-        );
+        let is_found = |f: &Finding| f.name == name && f.standing == Standing::Fitted;
+        let without = trials.iter().filter(|trial| !trial.findings.iter().any(is_found));
+        assert_eq!(without.map(|trial| trial.findings[0].seed).collect_vec(), [0; 0], "{name}");
     }
     assert!(
         2 * fitted.len()
@@ -304,6 +304,23 @@ fn a_slow_host_and_a_slow_trunk_are_named_and_avoided() {
     assert!(!paths.is_empty() && paths.iter().all(is_on_trunk), "{paths:?}");
     for class in &found.classes {
         assert_close(&class.name, class.costs[&Stage::Wire.per_byte()].value.unwrap().0, 4.0, 0.02);
+    }
+}
+
+#[test]
+fn two_hosts_show_a_shaped_link_and_give_its_rate_to_the_wire() {
+    for noise in [0.0, NOISE] {
+        let found = calibrate(
+            &machine(crate::closed_form::SHAPED),
+            &"crossbar:2".parse().unwrap(),
+            noise,
+            1,
+            &[],
+        );
+        let found = found.machine(&found.classes[0]);
+        assert_close("burst", found.packets.burst.0, 30.0, 0.05);
+        let fan_in = Point { peers: 3, ..Point::new(Pattern::FanIn, Bytes(100_000)) };
+        assert_close("three to one", found.predict(&fan_in).unwrap().0, 1000.0, 0.01);
     }
 }
 

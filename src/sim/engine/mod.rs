@@ -11,6 +11,7 @@
 
 mod agenda;
 mod arbiter;
+mod buckets;
 mod buffered;
 mod footprint;
 mod outputs;
@@ -29,6 +30,7 @@ use slab::Slab;
 
 use agenda::{Agenda, Event};
 pub use arbiter::{Arbiter, Request};
+use buckets::Buckets;
 use buffered::Input;
 use outputs::{Contest, Output};
 use packet::{Message, MessageId, PacketId};
@@ -109,6 +111,7 @@ pub struct Engine<'a> {
     inputs: Vec<Input>,
     /// For each link, when its lanes will have finished the transfers they have begun.
     wires_free_at: Vec<Time>,
+    buckets: Option<Buckets>,
     /// Kept between releases only to reuse its memory.
     granted: Vec<PacketId>,
 }
@@ -144,6 +147,7 @@ impl<'a> Engine<'a> {
                 .collect(),
             inputs: vec![Input::default(); network.channels().len()],
             wires_free_at: vec![Time::ZERO; graph.links().len()],
+            buckets: Buckets::new(network, machine.packets.burst.into()),
             granted: Vec::new(),
         }
     }

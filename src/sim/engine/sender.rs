@@ -107,6 +107,10 @@ impl Engine<'_> {
         packet.cost = if is_last { cost.last } else { cost.full };
         sender.usage.send_dma += packet.cost.send_dma;
         let ready_at = self.now + packet.cost.send_dma;
+        if let Some(buckets) = &mut self.buckets {
+            let share = buckets.spend(self.network, [host, packet.to], ready_at, packet.cost.wire);
+            packet.cost = self.tariff.hastened(is_last, share);
+        }
         sender.staged = Some((id, ready_at));
         sender.queues.served();
         if is_last {

@@ -41,6 +41,18 @@ impl Tariff {
         }
         &self.latest
     }
+
+    /// A packet of the last size that needs only this share of its wire time.
+    #[cold]
+    pub fn hastened(&self, is_last: bool, share: f64) -> PacketCost {
+        let (machine, size) = (&self.machine, self.latest.size);
+        let mut costs = machine.costs(size).into_owned();
+        for term in [Stage::Wire.fixed(), Stage::Wire.per_byte()] {
+            costs[term] = costs[term] * share;
+        }
+        let mtu = machine.packets.mtu.filter(|_| !is_last);
+        packet_cost(machine, &costs, mtu.unwrap_or(machine.packets.split(size).1))
+    }
 }
 
 fn message_cost(machine: &Machine, size: Bytes) -> MessageCost {

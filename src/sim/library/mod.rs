@@ -4,8 +4,10 @@
 //! call, and waits only for what it cannot know yet, such as when a message arrives.
 
 mod matching;
+mod process;
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use slab::Slab;
 
@@ -16,6 +18,7 @@ use crate::network::HostId;
 use crate::trace::Label;
 use crate::{Bytes, Rank, Time};
 use matching::Matcher;
+use process::Process;
 
 /// Whatever takes messages from interface to interface, as [`Engine`] does.
 pub trait Carrier: Iterator<Item = Notice> {
@@ -129,25 +132,6 @@ pub struct Library<'a, C> {
     matches: Vec<(u32, u32)>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Process {
-    /// It serves no handshake before this time.
-    attends_from: Time,
-    /// When its messages to its own host will have been copied.
-    copied_at: Time,
-    /// Its messages that are not delivered and wait for no receive.
-    backlog: u32,
-    /// The latest stretch of time in which it had messages under way.
-    sending: (Time, Time),
-}
-
-impl Process {
-    fn note_sending(&mut self, start: Time, end: Time) {
-        let (since, until) = self.sending;
-        self.sending = if start > until { (start, end) } else { (since, until.max(end)) };
-    }
-}
-
 impl<'a, C: Carrier> Library<'a, C> {
     pub fn new(carrier: C, paths: Paths<'a>) -> Library<'a, C> {
         let machines = [paths.machine, paths.local.unwrap_or(paths.machine)];
@@ -214,9 +198,9 @@ impl<'a, C: Carrier> Library<'a, C> {
         }
     }
 
-    /// The rank computes until this time. Most libraries serve no handshake meanwhile.
-    pub fn attend_from(&mut self, rank: Rank, time: Time) {
-        self.ranks[rank.index()].attends_from = time;
+    /// The rank computes during this time. Most libraries serve no handshake meanwhile.
+    pub fn note_absence(&mut self, rank: Rank, absence: Range<Time>) {
+        self.ranks[rank.index()].note_absence(absence, self.carrier.now());
     }
 
     /// Whether so many of its messages wait to leave that more could only queue behind them.
@@ -293,13 +277,13 @@ impl<'a, C: Carrier> Library<'a, C> {
             }
             Stage::Matched => {
                 message.stage = Stage::Answering;
-                let answers = now.max(self.ranks[to.index()].attends_from);
+                let answers = self.ranks[to.index()].attends_at(now);
                 let half = self.cost(from, to, size).half_handshake;
                 self.step_at(answers + half, id);
             }
             Stage::Answering => {
                 message.stage = Stage::Leaving;
-                self.step_at(self.ranks[from.index()].attends_from, id);
+                self.step_at(self.ranks[from.index()].attends_at(now), id);
             }
             Stage::Leaving => {
                 message.stage = Stage::Underway;

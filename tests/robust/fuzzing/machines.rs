@@ -46,7 +46,7 @@ pub fn calibrations(root: &Path) -> Vec<Vec<u8>> {
     let folders = ["presets", "tests/fixtures/export"].map(|folder| files_in(root.join(folder)));
     let whole = "version = 1\nwarnings = ['w']\nrun.seed = '1'\n[switch]\narbitration = 'fifo'\ninputs = 7\n\
         [[class]]\nswitches = 3\nmeasured_bytes = [\n1,\n65536]\nmeasured_experiments = ['pingpong']\n\
-        header_bytes = 30\neager_limit_bytes = 4000\ncosts.wire_ns_per_byte = 0.1\ncosts.poll_us = 1\n\
+        header_bytes = 30\nburst_us = 2\neager_limit_bytes = 4000\ncosts.wire_ns_per_byte = 0.1\ncosts.poll_us = 1\n\
         [[class.regime]]\nfrom_bytes = 0\nmeasured.one_way_us = { value = 1, low = 0.9, high = 1.1 }\n\
         [[class.regime]]\nfrom_bytes = { value = 8192, low = 4097 }\ncosts.latency_us = 4\n";
     let others = [fs::read(root.join("examples/booksim.toml")).unwrap(), whole.into()];

@@ -85,6 +85,21 @@ fn an_exchange_goes_on_during_the_send_calls() {
 }
 
 #[test]
+fn a_rank_serves_handshakes_in_one_call_though_its_next_is_known() {
+    let calls = |gap, peer| {
+        let (receive, send) =
+            (format!("irecv {peer} 50000 0 0"), format!("0 send {peer} 50000 0 0"));
+        format!("{gap} {receive} 1; 0 {receive} 2; {send}; {send}; 0 wait 1; 0 wait 2")
+    };
+    let case = Case::recorded(&[&calls(0, 1), &calls(7000, 0)]);
+    let slow_call =
+        super::MACHINE.replace("send_overhead_us = 1", "send_overhead_us = 41\noverlap_us = 40");
+    case.write("overlap.toml", slow_call);
+    // The later rank's two messages follow each other on the wire, after one handshake.
+    assert_eq!(case.run_time_us("overlap.toml"), 7.0 + 1.0 + 6.0 + 100.0 + 2.0 + 1.0);
+}
+
+#[test]
 fn only_a_synchronous_or_large_send_waits_for_its_receive() {
     let finish = |send: &str| {
         let case = Case::recorded(&[&format!("0 {send} 0 0"), "90000 recv 0 0 0 0"]);

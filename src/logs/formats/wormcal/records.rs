@@ -7,6 +7,7 @@ use std::str::FromStr;
 use itertools::Itertools;
 use strum::EnumCount;
 
+use crate::disturbance::Disturbance;
 use crate::logs::findings::Findings;
 use crate::logs::limits::{self, LARGEST_SIZE, LARGEST_WINDOW, LONGEST_TIME, MOST_PEERS};
 use crate::measurements::{FORMAT_VERSION, Pattern, Point, Row, Series};
@@ -34,6 +35,8 @@ pub enum Column {
     From,
     To,
     Pairs,
+    Samples,
+    Disturbed,
     FormatVersion,
 }
 
@@ -109,11 +112,13 @@ pub struct Records {
     by_identity: HashMap<[String; IDENTITY.len()], usize>,
     /// The identity of the previous row, which most rows share, and the index of its series.
     latest: Option<([String; IDENTITY.len()], usize)>,
+    disturbance: Disturbance,
 }
 
 impl Records {
     pub fn new(notation: Notation) -> Records {
-        Records { notation, series: Vec::new(), by_identity: HashMap::new(), latest: None }
+        let (series, by_identity, latest, disturbance) = Default::default();
+        Records { notation, series, by_identity, latest, disturbance }
     }
 
     pub fn push(&mut self, record: &Record) -> Result<()> {
@@ -126,6 +131,10 @@ impl Records {
         let row = self.row(record)?;
         let index = self.series_of(record)?;
         self.series[index].rows.push(row);
+        if let Some(disturbed) = count(record, Column::Disturbed, 0..=u32::MAX)? {
+            let samples = count(record, Column::Samples, 1..=u32::MAX)?.unwrap_or(1);
+            self.disturbance.count(&record[Column::Class], row.point, samples, disturbed);
+        }
         Ok(())
     }
 
@@ -146,6 +155,7 @@ impl Records {
 
     pub fn finish(self, findings: &mut Findings) -> Result<()> {
         self.notation.finish()?;
+        findings.doubt(self.disturbance.doubt());
         self.series.into_iter().for_each(|series| findings.add_named(series));
         Ok(())
     }

@@ -11,7 +11,7 @@ const TOLERATED_SHARE: f64 = 0.02;
 /// A median is proof against disturbed samples until they are the majority. Then its point is spoilt.
 #[derive(Default)]
 pub struct Disturbance {
-    classes: BTreeMap<&'static str, Class>,
+    classes: BTreeMap<String, Class>,
 }
 
 #[derive(Default)]
@@ -32,17 +32,17 @@ impl Class {
 }
 
 impl Disturbance {
-    /// Counts a sample, and returns whether that made its class doubtful or sound again.
-    pub fn count(&mut self, class: &'static str, point: Point, is_disturbed: bool) -> bool {
+    /// Counts samples of a point, and returns whether that made its class doubtful or sound again.
+    pub fn count(&mut self, class: &str, point: Point, samples: u32, disturbed: u32) -> bool {
         // The others are read for their order of events, not for their times.
         if Kind::of(&point).is_none() {
             return false;
         }
-        let class = self.classes.entry(class).or_default();
+        let class = self.classes.entry(class.into()).or_default();
         let was_doubtful = class.is_doubtful();
         let lead = class.leads.entry(point).or_default();
         class.spoilt -= usize::from(*lead > 0);
-        *lead += if is_disturbed { 1 } else { -1 };
+        *lead += 2 * i64::from(disturbed) - i64::from(samples);
         class.spoilt += usize::from(*lead > 0);
         class.is_doubtful() != was_doubtful
     }
@@ -67,7 +67,7 @@ mod tests {
         let mut disturbance = Disturbance::default();
         for (round, size) in itertools::iproduct!(0..5, 0..100) {
             let is_disturbed = size < points && round < samples;
-            disturbance.count("network", Point::pingpong(Bytes(size)), is_disturbed);
+            disturbance.count("network", Point::pingpong(Bytes(size)), 1, is_disturbed.into());
         }
         disturbance.doubt()
     }

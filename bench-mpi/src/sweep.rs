@@ -29,6 +29,8 @@ pub struct Pace {
     pub deadline: Time,
     /// Every task is sampled this often, whatever the budget.
     pub fewest_rounds: u32,
+    /// With [`Stop::Together`] the cheap tasks are sampled this often, whatever the budget.
+    pub fewest_thinned_rounds: u32,
     /// No task is sampled more often.
     pub most_rounds: u32,
     /// How long one sample should take. Short ones keep an interruption from spoiling many messages.
@@ -137,6 +139,7 @@ pub fn sweep<E: From<Error>>(
             tallies.iter().filter(|tally| tally.stopped).map(|tally| tally.spent).sum();
         let share = (pace.budget - used) * (1.0 / active.len().max(1) as f64);
         let all_stop = pace.stop == Stop::Together
+            && round + 1 >= pace.fewest_thinned_rounds
             && (now - start + (now - round_start) > pace.budget || tallies.iter().all(is_settled));
         active.retain(|&task| {
             let tally = &mut tallies[task];

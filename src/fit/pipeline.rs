@@ -19,6 +19,7 @@ use crate::{Bytes, Micros};
 const SMALLEST_MTU: Bytes = Bytes(64);
 const LARGEST_MTU: Bytes = Bytes::kib(128);
 const MOST_PASSES: usize = 8;
+const LEADING_GUESSES: usize = 3;
 /// A pipeline that misses the typical observation by more than this is not worth refining.
 const HOPELESS: f64 = 0.02;
 
@@ -83,9 +84,13 @@ pub fn fit(class: &ClassData, known: &Known, bends: &[Boundary]) -> Option<Outco
         .possible_mtus(&bends)
         .into_iter()
         .filter_map(|mtu| search.afresh(mtu, handshake.as_slice()));
-    let mut best = guesses.reduce(Candidate::or_better)?;
+    // A guess has few starts, so the true MTU may lose to one near it by a poor solution.
+    let leading = guesses.k_smallest_by(LEADING_GUESSES, |a, b| a.score().total_cmp(&b.score()));
+    let mut best = leading.map(|guess| search.restart(guess)).reduce(Candidate::or_better)?;
     for pass in 0..MOST_PASSES {
-        best = search.restart(best);
+        if pass > 0 {
+            best = search.restart(best);
+        }
         best = search.move_mtu(search.jump_mtu(best, &bends));
         best = search.change_boundaries(best, &bends, handshake);
         let misses =
@@ -256,10 +261,20 @@ pub fn mtu_standing(solved: &Solved, scatter: Scatter) -> Parameter<Bytes> {
         hypothesis.path.packets.mtu = Some(Bytes(size));
         hypothesis.solve(scatter, &[solved.values()]).cost <= solved.cost + allowance
     };
-    // Doubling overshoots the edge by less than a factor of two, on the safe side.
-    let steps = || (0..mtu.0.ilog2()).map(|exponent| 1 << exponent);
-    let below = steps().find(|step| !fits_as_well(mtu.0 - step)).unwrap_or(mtu.0) - 1;
-    let above = steps().find(|step| !fits_as_well(mtu.0 + step)).unwrap_or(mtu.0) - 1;
+    // The furthest that it can move, by doubling the step and then halving what is left.
+    let reach = |moved: fn(u64, u64) -> u64| {
+        let mut steps = (0..mtu.0.ilog2()).map(|exponent| 1 << exponent);
+        let Some(mut outside) = steps.find(|&step| !fits_as_well(moved(mtu.0, step))) else {
+            return mtu.0 - 1;
+        };
+        let mut inside = outside / 2;
+        while outside - inside > 1 + outside / 16 {
+            let middle = inside.midpoint(outside);
+            *(if fits_as_well(moved(mtu.0, middle)) { &mut inside } else { &mut outside }) = middle;
+        }
+        outside - 1
+    };
+    let (below, above) = (reach(|mtu, step| mtu - step), reach(|mtu, step| mtu + step));
     let is_narrow = below.max(above) as f64 <= super::standing::NARROW_STAGE * mtu.as_f64();
     Parameter::new(mtu, if is_narrow { Standing::Fitted } else { Standing::Bounded })
         .within(Bytes(mtu.0 - below), Bytes(mtu.0 + above))

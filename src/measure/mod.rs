@@ -29,6 +29,8 @@ const MEASURING_SHARE: f64 = 0.7;
 const PRECISION: f64 = 0.002;
 /// Rounds before each look at a fit. Fewer would let one disturbed round mislead it.
 const PILOT_ROUNDS: u32 = 3;
+/// The points added after those decide the most, so they get this many even on a slow path.
+const LAST_ROUNDS: u32 = 6;
 /// A shaped link is steady only once its savings are spent, which takes this many times as long
 /// if messages come a quarter faster than its rate. The second is a share of the class's budget.
 const BURSTS_TO_DRAIN: f64 = 4.0;
@@ -91,7 +93,7 @@ fn measure_class(
     let mut plan = plan::Plan::new(scouted, route, session.is_real(), budget, &mut random);
     let sweep = |session: &mut Session, plan: &plan::Plan, rounds: u32| {
         let mut pace = session.pace(Stop::Together, end - session.now(), rounds);
-        pace.warm_up = warm_up;
+        (pace.warm_up, pace.fewest_thinned_rounds) = (warm_up, LAST_ROUNDS);
         pace.fewest_rounds = if rounds == PILOT_ROUNDS { rounds } else { 1 };
         session.sweep("measuring", route, &plan.points, &pace, PRECISION).map(drop)
     };

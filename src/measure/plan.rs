@@ -185,7 +185,9 @@ impl Plan {
         // Just past a whole packet, the time shows the last stage alone.
         let packets = [1.0, 1.1, 1.25, 1.5, 1.75, 2.0, 2.25, 2.5, 3.0]
             .map(|packets| (mtu.as_f64() * packets) as u64);
-        for size in packets.into_iter().flat_map(|size| [size, size + 1]).map(Bytes) {
+        // A first fit takes a round size near the MTU, and these close in on the true one.
+        let near = [0.97, 0.985, 1.015, 1.03, 1.05].map(|packets| (mtu.as_f64() * packets) as u64);
+        for size in packets.into_iter().flat_map(|size| [size, size + 1]).chain(near).map(Bytes) {
             if size <= self.scouted.largest() && self.sizes.insert(size) {
                 self.points.push((Role::Fit, Point::pingpong(size)));
             }

@@ -134,6 +134,7 @@ impl<'a, 'c> Session<'a, 'c> {
             budget,
             deadline: self.deadline,
             fewest_rounds: FEWEST_ROUNDS,
+            fewest_thinned_rounds: 0,
             most_rounds,
             sample_time: SAMPLE_TIME,
             warm_up: Time::ZERO,

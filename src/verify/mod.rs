@@ -18,8 +18,8 @@ use crate::{Bytes, Micros, Result};
 /// Up to this many sizes, each is left out alone.
 const LEAVE_ONE_OUT: usize = 32;
 const FOLDS: usize = 5;
-/// Of one fold or one set of unseen points. More would not move a median, and take seconds.
-const MOST_SIMULATED: usize = 250;
+/// Of one experiment in one fold. More would not move a median, and take seconds.
+const MOST_SIMULATED: usize = 200;
 
 /// How far an observation is from the fit that predicts it.
 #[derive(
@@ -79,12 +79,19 @@ impl Verification {
 }
 
 fn compare(machine: &Machine, data: &[Observation], basis: Basis) -> Result<Vec<Comparison>> {
-    let stride = data.len().div_ceil(MOST_SIMULATED).max(1);
-    let chosen = data.iter().step_by(stride).filter(|_| basis != Basis::Fitted);
-    let times =
-        simulate(machine, chosen.map(|seen| Point { delay: seen.delay.into(), ..seen.point }))?;
-    let simulated = (0..data.len())
-        .map(|index| times.get(index / stride).copied().flatten().filter(|_| index % stride == 0));
+    let by_kind = (0..data.len())
+        .filter(|_| basis != Basis::Fitted)
+        .into_group_map_by(|&index| data[index].kind);
+    let thinned =
+        by_kind.values().flat_map(|all| all.iter().step_by(all.len().div_ceil(MOST_SIMULATED)));
+    let chosen = thinned.copied().sorted().collect_vec();
+    let points =
+        chosen.iter().map(|&index| Point { delay: data[index].delay.into(), ..data[index].point });
+    let mut simulated = vec![None; data.len()];
+    chosen
+        .iter()
+        .zip(simulate(machine, points)?)
+        .for_each(|(&index, time)| simulated[index] = time);
     let comparison = |(&seen, simulated): (&Observation, _)| {
         Some(Comparison {
             seen,

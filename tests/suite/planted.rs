@@ -229,7 +229,11 @@ fn check_family(noise: f64, tolerance: f64) {
             trial.findings[0].seed, trial.planted.switch.arbitration, trial.hosts, trial.rule
         );
     }
-    bounded.iter().filter(|f| !f.is_covered()).take(20).for_each(|f| println!("{f:?}"));
+    bounded
+        .iter()
+        .filter(|f| !f.is_covered() || f.name == "mtu")
+        .take(30)
+        .for_each(|f| println!("{f:?}"));
 
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
     assert!(rules >= 0.99);

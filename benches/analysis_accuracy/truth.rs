@@ -86,7 +86,7 @@ impl Truth {
         }
 
         let packets = SATURATION_PACKETS.max(SATURATION_PACKETS_PER_FLOW * flows.len() as f64);
-        let saturation = saturation_load(scenario, (packets * effort) as u64, 1).0;
+        let saturation = saturation_load(scenario, (packets * train.sqrt()) as u64, 1).0;
         let points = LOADS.iter().map(|(share, packets)| point(share * saturation, *packets));
         Truth { saturation: Some(saturation), points: points.collect() }
     }

@@ -5,7 +5,7 @@ use super::{Analysis, Delay, Estimate, Method, Saturation};
 use crate::Micros;
 use crate::model::Arbitration;
 use crate::scenario::{Flow, Law, Load, Pace, Queueing, Scenario};
-use crate::sim::{Report, State, saturation_load};
+use crate::sim::{Report, State, saturation_effort, saturation_load};
 
 /// Shares of the saturation load. Past the last, no error seen is large enough to matter.
 const NEAR_SATURATION: std::ops::Range<f64> = 0.7..3.0;
@@ -139,7 +139,9 @@ impl Analysis<'_> {
         let packets = packets * per_flow;
         let follow = flows.iter().all(|flow| matches!(flow.pace, Pace::Weight(_)));
         let search = || saturation_load(self.scenario, packets as u64, seed);
-        (follow && packets <= MOST_SEARCH_PACKETS).then(search).filter(|load| load.0.is_normal())
+        (follow && packets * saturation_effort(self.scenario) <= MOST_SEARCH_PACKETS)
+            .then(search)
+            .filter(|load| load.0.is_normal())
     }
 }
 

@@ -24,6 +24,7 @@ pub use engine::{
 pub use record::Record;
 pub use report::{DelayReport, FlowReport, Report};
 pub use run::{Length, Observer, Run};
+pub(crate) use saturation::saturation_effort;
 pub use saturation::saturation_load;
 pub(crate) use statistics::Histogram;
 pub use statistics::{State, Tally};

@@ -49,6 +49,18 @@ fn bursts_wait_as_in_the_queue_with_exponential_service() {
 }
 
 #[test]
+fn links_that_nothing_shares_saturate_at_1_however_the_sizes_vary() {
+    let flags =
+        "ideal --topology crossbar:16 --traffic complement --size mix:500@0.975,20500@0.025";
+    assert_close(
+        "saturation",
+        number(&checked(&format!("{flags} --load 0.8")), "check_load"),
+        1.0,
+        0.015,
+    );
+}
+
+#[test]
 fn a_doubtful_saturation_load_is_simulated() {
     // Two flows share each link, and their rhythm keeps it full.
     let flags = "ideal --topology fattree:2x2x4x2x2 --traffic complement --load 0.01";

@@ -110,7 +110,7 @@ pub fn design() -> Vec<Case> {
 }
 
 pub fn held_out() -> Vec<Case> {
-    cases(7, 100, &design())
+    cases(8, 200, &design())
 }
 
 fn cases(seed: u64, plain: usize, taken: &[Case]) -> Vec<Case> {

@@ -4,6 +4,9 @@ use super::{AtTurn, FULL, Solver};
 use crate::analysis::moments::{Moments, ratio};
 use crate::analysis::symmetry::ChannelKind;
 
+/// The method's one fitted constant, from the design set of `benches/analysis_accuracy`.
+const RECURRENCE: f64 = 0.3;
+
 /// The other inputs of an output, as one of them sees them.
 #[derive(Default)]
 struct Rivals {
@@ -75,6 +78,15 @@ impl Solver<'_> {
         })
     }
 
+    /// A trunk with no buffer that serves several outputs comes back to find the same queue. Its waits then go
+    /// together, which the queues behind it feel as a larger variance.
+    fn recurrence(&self, turn: usize, input: usize) -> f64 {
+        let is_trunk = self.kind(self.fabric.kinds.channels[input].inputs[0].0).input.is_some();
+        1.0 + RECURRENCE
+            * f64::from(is_trunk && self.model.slack == 0.0)
+            * (1.0 - self.kind(turn).share)
+    }
+
     pub(super) fn wait(&mut self, channel: &ChannelKind, turn: usize) -> f64 {
         let (kind, at) = (self.kind(turn), self.turns[turn]);
         let input = kind.input.expect("the channel leaves a switch");
@@ -84,6 +96,8 @@ impl Solver<'_> {
             if work.mean > 0.0 { self.amplification(turn, input, &rivals) } else { [1.0; 2] };
         let (stretch, tail_gain) =
             (1.0 + gain * pressure, gain.max(1.0 / (1.0 - pressure.min(work.mean))));
+        let recurrence = self.recurrence(turn, input);
+        let tail_gain = tail_gain * recurrence;
         let packets = kind.mass.packets / kind.mass.rate;
         let scan = self.model.scans[turn];
         let (idle_scan, hidden) =
@@ -104,7 +118,12 @@ impl Solver<'_> {
         // waits are rarer there.
         let excess = (ratio(work.cube, 3.0 * work.square) - at.held.mean).max(0.0);
         let first = (1.0 + self.rate(turn) * excess).recip();
-        let whole = Moments { mean: lone_mean, square, cube }.possible();
+        let whole = Moments {
+            mean: lone_mean,
+            square: square / recurrence,
+            cube: cube / recurrence.powi(2),
+        }
+        .possible();
         let wait = Moments { mean, square: square * first, cube: cube * first }.possible();
 
         // A message right behind another through the same turn.

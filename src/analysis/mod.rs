@@ -108,7 +108,8 @@ impl<'a> Analysis<'a> {
             false => (workload.ranks().min(network.host_count()), MOST_PAIRS),
         };
         let spreading = workload.flows.iter().filter(|flow| flow.to.spread > 0.0).count();
-        let listed: usize = workload.flows.iter().map(|flow| flow.to.targets.len()).sum();
+        let listing = workload.flows.iter().filter(|flow| flow.to.spread == 0.0);
+let listed: usize = listing.map(|flow| flow.to.targets.len()).sum();
         let pairs = spreading.min(ends as usize) * ends as usize + listed;
         let turns =
             network.channel_ids().map(|channel| network.scan_length(channel) as usize).sum();

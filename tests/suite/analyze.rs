@@ -61,6 +61,12 @@ fn links_that_nothing_shares_saturate_at_1_however_the_sizes_vary() {
 }
 
 #[test]
+fn windows_take_128_ranks_even_with_a_hot_spot() {
+    let result = analyze("ideal --topology crossbar:128 --traffic hotspot:0.2 --window 1");
+    assert!(number(&result, "mean_delay_us") > 1.0);
+}
+
+#[test]
 fn a_doubtful_saturation_load_is_simulated() {
     // Two flows share each link, and their rhythm keeps it full.
     let flags = "ideal --topology fattree:2x2x4x2x2 --traffic complement --load 0.01";

@@ -35,6 +35,7 @@ impl Time {
     pub const NEVER: Time = Time(i64::MAX / 2);
 
     /// From picoseconds.
+    #[inline]
     pub const fn from_ps(ps: i64) -> Time {
         Time(ps)
     }
@@ -51,6 +52,7 @@ impl Time {
         Time((us * 1e6).round() as i64)
     }
     /// In picoseconds.
+    #[inline]
     pub const fn ps(self) -> i64 {
         self.0
     }
@@ -224,6 +226,7 @@ pub struct Rank(pub u32);
 
 impl Rank {
     /// Its place in a list by rank.
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }

@@ -109,7 +109,7 @@ impl<'a> Analysis<'a> {
         };
         let spreading = workload.flows.iter().filter(|flow| flow.to.spread > 0.0).count();
         let listing = workload.flows.iter().filter(|flow| flow.to.spread == 0.0);
-let listed: usize = listing.map(|flow| flow.to.targets.len()).sum();
+        let listed: usize = listing.map(|flow| flow.to.targets.len()).sum();
         let pairs = spreading.min(ends as usize) * ends as usize + listed;
         let turns =
             network.channel_ids().map(|channel| network.scan_length(channel) as usize).sum();

@@ -145,7 +145,11 @@ impl<C: Carrier> Graphs<'_, '_, C> {
     }
 
     fn happen_at(&mut self, time: Time, place: Place, event: Event) -> Result<()> {
-        if time <= self.job.library.now() {
+        // What no task waits for needs no alarm.
+        if time <= self.job.library.now()
+            || self.windows[place.rank.index()].node(place.index).successors.is_empty()
+        {
+            self.job.reach(place.rank, time);
             return self.happen(place, event);
         }
         self.job.library.set_alarm(time, self.waiting.insert((place, event)) as Token);

@@ -219,7 +219,8 @@ impl<'a> Driver<'a> {
     fn depart(&mut self, id: usize) {
         let (workload, Journey { record, from, .. }) =
             (&self.scenario.workload, &self.journeys[id]);
-        self.engine.submit(workload.host(*from), workload.host(record.to), record.size, id as u64);
+        let [from, to] = [*from, record.to].map(|rank| workload.host(rank));
+        self.engine.submit_telling(from, to, record.size, id as u64, false);
     }
 
     fn arrive(&mut self, id: usize) -> Option<Record> {

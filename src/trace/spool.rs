@@ -57,8 +57,7 @@ impl Spool {
 impl Writer<'_> {
     #[inline]
     pub fn push(&mut self, item: &impl Serialize) -> Result<()> {
-        let chunk = postcard::to_extend(item, std::mem::take(&mut self.chunk));
-        self.chunk = chunk.expect("the items are plain data");
+        postcard::to_io(item, &mut self.chunk).expect("the items are plain data");
         if self.chunk.len() >= CHUNK { self.flush() } else { Ok(()) }
     }
 

@@ -257,7 +257,7 @@ impl Carrier for &mut Bursts<'_> {
         self.now
     }
 
-    fn submit(&mut self, from: HostId, to: HostId, size: Bytes, token: u64) {
+    fn submit(&mut self, from: HostId, to: HostId, size: Bytes, token: u64, _: bool) {
         let delivery = Delivery { from, to, size, submitted: self.now, ..Delivery::default() };
         let (id, connection) = (self.messages.insert((token, delivery)), self.connection(to));
         match self.sources[from.index()].backlogs.entry(connection) {

@@ -163,8 +163,21 @@ impl<'a> Engine<'a> {
 
     /// Hands a message to the interface of `from`. One for the same host goes through its switch.
     pub fn submit(&mut self, from: HostId, to: HostId, size: Bytes, token: u64) {
+        self.submit_telling(from, to, size, token, true)
+    }
+
+    /// [`Notice::Sent`] costs an event, so a driver that has no use for it can go without.
+    pub(crate) fn submit_telling(
+        &mut self,
+        from: HostId,
+        to: HostId,
+        size: Bytes,
+        token: u64,
+        tells_sent: bool,
+    ) {
         let delivery = Delivery { from, to, size, submitted: self.now, ..Delivery::default() };
-        let message = MessageId(self.messages.insert(Message::new(token, delivery)) as u32);
+        let message =
+            MessageId(self.messages.insert(Message::new(token, delivery, tells_sent)) as u32);
         self.enqueue(from, to, message);
     }
 

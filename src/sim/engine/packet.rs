@@ -21,6 +21,7 @@ pub struct PacketId(u32);
 
 pub struct Message {
     pub token: u64,
+    pub tells_sent: bool,
     pub delivery: Delivery,
     pub packets_started: u64,
     pub latency: Time,
@@ -29,8 +30,8 @@ pub struct Message {
 }
 
 impl Message {
-    pub fn new(token: u64, delivery: Delivery) -> Message {
-        Message { token, delivery, packets_started: 0, latency: Time::ZERO, next: None }
+    pub fn new(token: u64, delivery: Delivery, tells_sent: bool) -> Message {
+        Message { token, tells_sent, delivery, packets_started: 0, latency: Time::ZERO, next: None }
     }
 }
 

@@ -116,6 +116,7 @@ impl Engine<'_> {
         if is_last {
             sender.queues.finished(message.next);
             match ready_at > self.now {
+                _ if !message.tells_sent => {}
                 true => self.agenda.push(ready_at, Event::Sent(message.token)),
                 false => self.notices.push_back(Notice::Sent { token: message.token }),
             }

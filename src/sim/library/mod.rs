@@ -23,7 +23,8 @@ use process::Process;
 /// Whatever takes messages from interface to interface, as [`Engine`] does.
 pub trait Carrier: Iterator<Item = Notice> {
     fn now(&self) -> Time;
-    fn submit(&mut self, from: HostId, to: HostId, size: Bytes, token: u64);
+    /// Without `tells_sent`, it need give no [`Notice::Sent`].
+    fn submit(&mut self, from: HostId, to: HostId, size: Bytes, token: u64, tells_sent: bool);
     fn wake_at(&mut self, time: Time, token: u64);
     fn take_usage(&mut self) -> Usage;
 }
@@ -33,8 +34,8 @@ impl Carrier for Engine<'_> {
         Engine::now(self)
     }
 
-    fn submit(&mut self, from: HostId, to: HostId, size: Bytes, token: u64) {
-        Engine::submit(self, from, to, size, token)
+    fn submit(&mut self, from: HostId, to: HostId, size: Bytes, token: u64, tells_sent: bool) {
+        self.submit_telling(from, to, size, token, tells_sent)
     }
 
     fn wake_at(&mut self, time: Time, token: u64) {
@@ -312,7 +313,10 @@ impl<'a, C: Carrier> Library<'a, C> {
                 self.step_at(start + flight, id);
             }
             _ if from == to => self.step(id),
-            _ => self.carrier.submit(source, destination, size, id as u64),
+            _ => {
+                let is_rendezvous = self.messages[id].outgoing.is_rendezvous;
+                self.carrier.submit(source, destination, size, id as u64, is_rendezvous)
+            }
         }
     }
 

@@ -41,15 +41,21 @@ impl<'a> Graph<'a> {
     }
 
     pub fn read(&mut self, statement: &'a str, line: u32, ranks: u32) -> Result<()> {
-        let mut fields = Fields::of(statement);
-        let Some(first) = fields.clone().optional("", Some)? else { return Ok(()) };
-        let mut label = None;
-        if let Some(colon) = memchr::memchr(b':', statement.as_bytes()) {
-            (label, fields) =
-                (Some(statement[..colon].trim_ascii()), Fields::of(&statement[colon + 1..]));
-        } else if keyword(first, TASKS).is_none() {
-            return self.dependency(fields, line);
-        }
+        let (label, fields) = match statement.bytes().position(|byte| byte == b':') {
+            Some(colon) => {
+                (Some(statement[..colon].trim_ascii()), Fields::of(&statement[colon + 1..]))
+            }
+            None => {
+                let mut rest = Fields::of(statement);
+                match rest.optional("", Some)? {
+                    None => return Ok(()),
+                    Some(first) if keyword(first, TASKS).is_none() => {
+                        return self.dependency(first, rest, line);
+                    }
+                    Some(_) => (None, Fields::of(statement)),
+                }
+            }
+        };
         let (operation, processor) = task(fields, ranks)?;
         let index = self.node(label, line);
         let node = &mut self.nodes[index as usize];
@@ -61,8 +67,7 @@ impl<'a> Graph<'a> {
         Ok(())
     }
 
-    fn dependency(&mut self, mut fields: Fields<'a>, line: u32) -> Result<()> {
-        let later = fields.word("a label")?;
+    fn dependency(&mut self, later: &'a str, mut fields: Fields<'a>, line: u32) -> Result<()> {
         let kind = |word| keyword(word, [("requires", false), ("irequires", true)]);
         let on_start = fields.take("requires or irequires", kind)?;
         let (to, from) =

@@ -8,10 +8,10 @@ use super::hypothesis::Known;
 use super::shaper::Shaper;
 use super::standing::Described;
 use super::{Pins, class_names, curves, drift, piecewise, pipeline};
-use crate::Bytes;
 use crate::calibration::{Parameter, Standing};
 use crate::measurements::{Pattern, Role, Row, Series};
 use crate::observations::{Kind, Observation, observe};
+use crate::{Bytes, Micros};
 
 /// The measurements of one class of paths.
 #[derive(Clone, Debug, Default)]
@@ -93,8 +93,9 @@ impl ClassData {
     /// One pipeline of packets, if that explains the data as well as free lines in each regime do.
     pub(super) fn describe(&self, known: &Known, effort: Effort) -> Described {
         // The line through its streams is that of whole messages.
-        let may_be_shaped =
-            known.pins.burst.is_none() && known.pins.mtu.is_none() && known.path.switches > 0;
+        let may_be_shaped = known.pins.burst != Some(Micros(0.0))
+            && known.pins.mtu.is_none()
+            && known.path.switches > 0;
         if let Some(shaper) = may_be_shaped.then(|| Shaper::find(&self.seen)).flatten() {
             let (held, boundaries) =
                 (shaper.hold(known), shaper.boundaries(&self.seen, known.path.eager_limit));

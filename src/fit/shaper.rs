@@ -62,7 +62,7 @@ impl Shaper {
         let mut held = known.clone();
         held.pins.costs.entry(RATE).or_insert(Micros(self.wire.slope.value));
         held.pins.costs.entry(RIVAL).or_default();
-        held.path.packets.burst = Micros(self.burst.value);
+        held.path.packets.burst = known.pins.burst.unwrap_or(Micros(self.burst.value));
         held
     }
 
@@ -100,7 +100,10 @@ impl Shaper {
             .costs
             .entry(RATE)
             .or_insert(bounded(Estimate { low: 0.0, ..self.wire.slope }, RATE.unit()));
-        class.burst_us = bounded(self.burst, Micros(1.0))
-            .noting("lone messages beat the rate of streams, so the link is taken to be shaped");
+        if pins.burst.is_none() {
+            class.burst_us = bounded(self.burst, Micros(1.0)).noting(
+                "lone messages beat the rate of streams, so the link is taken to be shaped",
+            );
+        }
     }
 }

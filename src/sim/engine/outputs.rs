@@ -106,7 +106,7 @@ impl Engine<'_> {
         let (output, packet) = (&mut self.outputs[channel.index()], &mut self.packets[id]);
         (output.free_at, output.claimed_at) = (Time::NEVER, self.now);
         output.packets += 1;
-        output.carried += packet.cost.wire;
+        output.carried += packet.cost.carried;
         (packet.at, packet.port) = output.far_end;
         packet.path.push(Claim { channel, start: self.now });
     }

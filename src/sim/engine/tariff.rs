@@ -8,6 +8,8 @@ use crate::{Bytes, Time};
 pub struct PacketCost {
     pub send_dma: Time,
     pub wire: Time,
+    /// The wire time without any burst, which is what it takes of a link's capacity.
+    pub carried: Time,
     pub receive_dma: Time,
     pub footprint: Footprint,
 }
@@ -51,7 +53,11 @@ impl Tariff {
             costs[term] = costs[term] * share;
         }
         let mtu = machine.packets.mtu.filter(|_| !is_last);
-        packet_cost(machine, &costs, mtu.unwrap_or(machine.packets.split(size).1))
+        let carried = if is_last { self.latest.last } else { self.latest.full }.carried;
+        PacketCost {
+            carried,
+            ..packet_cost(machine, &costs, mtu.unwrap_or(machine.packets.split(size).1))
+        }
     }
 }
 
@@ -77,6 +83,7 @@ fn packet_cost(machine: &Machine, costs: &Costs, payload: Bytes) -> PacketCost {
     PacketCost {
         send_dma: costs[Stage::SendDma].at(payload).into(),
         wire,
+        carried: wire,
         receive_dma: costs[Stage::ReceiveDma].at(payload).into(),
         footprint,
     }

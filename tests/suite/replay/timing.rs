@@ -19,6 +19,16 @@ fn a_table_replays_as_recorded_and_its_messages_queue() {
 }
 
 #[test]
+fn a_shaped_link_spends_its_burst_and_is_as_busy_as_its_bytes_make_it() {
+    // Each takes 20 µs of the 30 that are saved up, so the second waits for 10, less the 1 since.
+    let case = Case::of("time_us,src,dst,bytes\n0,0,1,2000\n0,0,1,2000\n96.5,0,1,2000\n");
+    case.write("shaped.toml", crate::closed_form::SHAPED);
+    let result = case.simulate("shaped.toml");
+    assert_close("mean", result["mean_delay_us"].as_f64().unwrap(), 3.5 + (1.0 + 9.0) / 3.0, 1e-4);
+    assert_close("busy", result["channels"][0]["busy"].as_f64().unwrap(), 60.0 / 100.0, 1e-4);
+}
+
+#[test]
 fn poisson_rows_wait_as_in_m_d_1() {
     let (mut random, mut time) = (wormcal::sim::Random::seed_from_u64(1), 0.0);
     let mut rows = (0..100_000).map(|row| {

@@ -47,6 +47,11 @@ impl Disturbance {
         class.is_doubtful() != was_doubtful
     }
 
+    /// Starts the count of a class again.
+    pub fn forget(&mut self, class: &str) {
+        self.classes.remove(class);
+    }
+
     /// What is wrong with the first doubtful class, as part of a sentence.
     pub fn doubt(&self) -> Option<String> {
         let (name, class) = self.classes.iter().find(|(_, class)| class.is_doubtful())?;

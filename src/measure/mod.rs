@@ -89,6 +89,10 @@ fn measure_class(
     let end = session.now() + budget;
     let mut random = Random::seed_from_u64(session.seed());
     let scouted = scout::scout(session, route, settings.max_size, budget)?;
+    // The scout runs while the launcher is still busy, and is fitted only if time runs out.
+    if !session.is_late() {
+        session.disturbance.forget(route.class);
+    }
     let warm_up = (scouted.burst * BURSTS_TO_DRAIN).min(budget * LONGEST_WARM_UP);
     let mut plan = plan::Plan::new(scouted, route, session.is_real(), budget, &mut random);
     let sweep = |session: &mut Session, plan: &plan::Plan, rounds: u32| {

@@ -45,7 +45,7 @@ pub struct Session<'a, 'c> {
     /// Rounds so far, so that each has a number and an order of its own.
     rounds: u32,
     series: Vec<Series>,
-    disturbance: Disturbance,
+    pub(super) disturbance: Disturbance,
     /// The reading of the clock at which sweeps stop, however little they have done.
     pub(super) deadline: Time,
 }

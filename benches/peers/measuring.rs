@@ -39,7 +39,9 @@ fn mpirun(options: &str, program: impl AsRef<OsStr>, arguments: &str) -> (String
     command
         .args("--allow-run-as-root -np 2 --mca pml ob1".split(' '))
         .args(options.split_whitespace());
-    timed(command.arg(program).args(arguments.split_whitespace()))
+    // Netgauge leaves a file where it runs.
+    let folder = tempfile::tempdir().unwrap();
+    timed(command.arg(program).args(arguments.split_whitespace()).current_dir(&folder))
 }
 
 /// One launch's time per message at each size from 1 B to 4 MiB, and its wall time.

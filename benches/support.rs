@@ -33,7 +33,8 @@ pub fn named(variable: &str) -> Option<PathBuf> {
     if path.is_none() {
         eprintln!("{variable} is not set");
     }
-    path.map(PathBuf::from)
+    // Programs are started in folders of their own.
+    path.map(|path| std::path::absolute(path).unwrap())
 }
 
 pub fn launches(default: usize) -> usize {

@@ -212,10 +212,8 @@ impl Tally {
             let buffers = if is_two_way { 2 } else { 1 };
             trial.warm_up = trial.warm_up.max(buffers * COLD_PASSES);
         }
-        let periods =
-            self.period_time.map_or(0.0, |time| pace.warm_up / time.max(Time::from_ps(1)));
-        let most = pace.sample_messages / task.period();
-        trial.warm_up = trial.warm_up.max((periods as u32).min(most) * task.period());
+        let periods = self.periods_in(pace.warm_up).min(pace.sample_messages / task.period());
+        trial.warm_up = trial.warm_up.max(periods * task.period());
         let outcome = conductor.run(&trial)?;
 
         let period_time =
@@ -223,6 +221,11 @@ impl Tally {
         self.period_time =
             Some(self.period_time.map_or(period_time, |least| least.min(period_time)));
         Ok((trial, outcome))
+    }
+
+    /// How many whole periods fit in that time, or 0 before the first trial.
+    fn periods_in(&self, time: Time) -> u32 {
+        self.period_time.map_or(0, |period_time| (time / period_time.max(Time::from_ps(1))) as u32)
     }
 
     fn next_messages(&self, task: &Task, pace: &Pace) -> u32 {
@@ -244,9 +247,6 @@ impl Tally {
         } else {
             (pace.sample_time, 1)
         };
-        let fitting = self
-            .period_time
-            .map_or(0, |period_time| (time / period_time.max(Time::from_ps(1))) as u32);
-        fitting.min(pace.sample_messages / task.peers() / period).max(fewest) * period
+        self.periods_in(time).min(pace.sample_messages / task.peers() / period).max(fewest) * period
     }
 }

@@ -40,7 +40,7 @@ pub fn scans(fabric: &Fabric, cargoes: &[FlowCargo]) -> Vec<Scan> {
 fn in_step(fabric: &Fabric, turn: &TurnKind, is_in_step: bool) -> f64 {
     let kinds = &fabric.kinds;
     let input = turn.input.map(|input| &kinds.channels[input]);
-    match input.filter(|input| kinds.turns[input.inputs[0].0].input.is_some()) {
+    match input.filter(|input| kinds.leaves_switch(input)) {
         None => 0.0,
         Some(_) if is_in_step => 1.0,
         Some(input) => {

@@ -55,6 +55,11 @@ pub fn totals<K: Ord + Copy>(items: impl Iterator<Item = (K, f64)>) -> Vec<(K, f
 }
 
 impl Kinds {
+    /// Whether it starts at a switch, and so is not a host's own channel.
+    pub fn leaves_switch(&self, channel: &ChannelKind) -> bool {
+        self.turns[channel.inputs[0].0].input.is_some()
+    }
+
     pub fn new(network: &Network, turns: &Turns) -> Kinds {
         let on = |channel| turns.all[turns.entering(channel)].iter().map(|turn| turn.mass);
         let masses =

@@ -38,7 +38,7 @@ impl Duplex {
         Duplex(ratios.filter(|(_, ratio)| Cost::try_from(*ratio).is_ok()).collect())
     }
 
-    /// The median of a range of sizes, with its two neighbours if it has too few for one.
+    /// The median of a range of sizes. If it has too few, the sizes on either side of its start are added.
     pub fn between(&self, from: Bytes, end: Option<Bytes>) -> Parameter<Cost> {
         let own = self.0.range(from..).take_while(|(size, _)| end.is_none_or(|end| **size < end));
         let neighbours =

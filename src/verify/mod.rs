@@ -79,19 +79,10 @@ impl Verification {
 }
 
 fn compare(machine: &Machine, data: &[Observation], basis: Basis) -> Result<Vec<Comparison>> {
-    let by_kind = (0..data.len())
-        .filter(|_| basis != Basis::Fitted)
-        .into_group_map_by(|&index| data[index].kind);
-    let thinned =
-        by_kind.values().flat_map(|all| all.iter().step_by(all.len().div_ceil(MOST_SIMULATED)));
-    let chosen = thinned.copied().sorted().collect_vec();
-    let points =
-        chosen.iter().map(|&index| Point { delay: data[index].delay.into(), ..data[index].point });
-    let mut simulated = vec![None; data.len()];
-    chosen
-        .iter()
-        .zip(simulate(machine, points)?)
-        .for_each(|(&index, time)| simulated[index] = time);
+    let simulated = match basis {
+        Basis::Fitted => vec![None; data.len()],
+        _ => simulate_some(machine, data)?,
+    };
     let comparison = |(&seen, simulated): (&Observation, _)| {
         Some(Comparison {
             seen,
@@ -101,6 +92,21 @@ fn compare(machine: &Machine, data: &[Observation], basis: Basis) -> Result<Vec<
         })
     };
     Ok(data.iter().zip(simulated).filter_map(comparison).collect())
+}
+
+/// A time for each observation, but for those thinned out beyond [`MOST_SIMULATED`].
+fn simulate_some(machine: &Machine, data: &[Observation]) -> Result<Vec<Option<Micros>>> {
+    let by_kind = (0..data.len()).into_group_map_by(|&index| data[index].kind);
+    let thinned =
+        by_kind.values().flat_map(|all| all.iter().step_by(all.len().div_ceil(MOST_SIMULATED)));
+    let chosen = thinned.copied().sorted().collect_vec();
+    let points =
+        chosen.iter().map(|&index| Point { delay: data[index].delay.into(), ..data[index].point });
+    let mut times = vec![None; data.len()];
+    for (&index, time) in chosen.iter().zip(simulate(machine, points)?) {
+        times[index] = time;
+    }
+    Ok(times)
 }
 
 fn cross_validate(data: &ClassData, pins: &Pins) -> Result<Vec<Comparison>> {

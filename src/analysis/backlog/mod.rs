@@ -147,14 +147,14 @@ impl Solver<'_> {
     fn visit(&mut self, index: usize) -> f64 {
         let channel = &self.fabric.kinds.channels[index];
         channel.inputs.iter().for_each(|input| self.hold(channel, input.0));
-        if self.model.slack > 0.0 && self.kind(channel.inputs[0].0).input.is_some() {
+        if self.model.slack > 0.0 && self.fabric.kinds.leaves_switch(channel) {
             self.channels[index].buffered = self.absorb(channel);
         }
         self.channels[index].work = self.work(channel);
         for &(turn, _) in &channel.inputs {
             self.turns[turn].load = self.rate(turn) * self.turns[turn].held.mean;
         }
-        if self.kind(channel.inputs[0].0).input.is_none() {
+        if !self.fabric.kinds.leaves_switch(channel) {
             return 0.0;
         }
         self.share_out(channel, self.channels[index].work);

@@ -78,13 +78,12 @@ impl Solver<'_> {
         })
     }
 
-    /// A trunk with no buffer that serves several outputs comes back to find the same queue. Its waits then go
-    /// together, which the queues behind it feel as a larger variance.
+    /// A trunk with no buffer that serves several outputs comes back to find the same queue. Its
+    /// waits then go together, which the queues behind it feel as a larger variance.
     fn recurrence(&self, turn: usize, input: usize) -> f64 {
-        let is_trunk = self.kind(self.fabric.kinds.channels[input].inputs[0].0).input.is_some();
-        1.0 + RECURRENCE
-            * f64::from(is_trunk && self.model.slack == 0.0)
-            * (1.0 - self.kind(turn).share)
+        let kinds = &self.fabric.kinds;
+        let recurs = kinds.leaves_switch(&kinds.channels[input]) && self.model.slack == 0.0;
+        if recurs { 1.0 + RECURRENCE * (1.0 - self.kind(turn).share) } else { 1.0 }
     }
 
     pub(super) fn wait(&mut self, channel: &ChannelKind, turn: usize) -> f64 {

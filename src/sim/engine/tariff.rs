@@ -1,7 +1,7 @@
 //! The machine's costs for one message, in whole picoseconds.
 
 use super::footprint::Footprint;
-use crate::model::{Costs, Machine, Stage};
+use crate::model::{Costs, Line, Machine, Stage};
 use crate::{Bytes, Time};
 
 #[derive(Clone, Copy, Default)]
@@ -48,16 +48,15 @@ impl Tariff {
     #[cold]
     pub fn hastened(&self, is_last: bool, share: f64) -> PacketCost {
         let (machine, size) = (&self.machine, self.latest.size);
-        let mut costs = machine.costs(size).into_owned();
-        for term in [Stage::Wire.fixed(), Stage::Wire.per_byte()] {
-            costs[term] = costs[term] * share;
-        }
-        let mtu = machine.packets.mtu.filter(|_| !is_last);
-        let carried = if is_last { self.latest.last } else { self.latest.full }.carried;
-        PacketCost {
-            carried,
-            ..packet_cost(machine, &costs, mtu.unwrap_or(machine.packets.split(size).1))
-        }
+        let Line { fixed, per_byte } = machine.costs(size)[Stage::Wire];
+        let line = Line { fixed: fixed * share, per_byte: per_byte * share };
+        let (cost, payload) = match machine.packets.mtu.filter(|_| !is_last) {
+            Some(mtu) => (self.latest.full, mtu),
+            None => (self.latest.last, machine.packets.split(size).1),
+        };
+        let (wire, footprint) =
+            Footprint::on_wire(&machine.switch, &line, payload + machine.packets.header);
+        PacketCost { wire, footprint, ..cost }
     }
 }
 

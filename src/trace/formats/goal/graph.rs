@@ -41,21 +41,16 @@ impl<'a> Graph<'a> {
     }
 
     pub fn read(&mut self, statement: &'a str, line: u32, ranks: u32) -> Result<()> {
-        let (label, fields) = match statement.bytes().position(|byte| byte == b':') {
-            Some(colon) => {
-                (Some(statement[..colon].trim_ascii()), Fields::of(&statement[colon + 1..]))
+        let colon = statement.bytes().position(|byte| byte == b':');
+        if colon.is_none() {
+            let mut rest = Fields::of(statement);
+            let Some(first) = rest.optional("", Some)? else { return Ok(()) };
+            if keyword(first, TASKS).is_none() {
+                return self.dependency(first, rest, line);
             }
-            None => {
-                let mut rest = Fields::of(statement);
-                match rest.optional("", Some)? {
-                    None => return Ok(()),
-                    Some(first) if keyword(first, TASKS).is_none() => {
-                        return self.dependency(first, rest, line);
-                    }
-                    Some(_) => (None, Fields::of(statement)),
-                }
-            }
-        };
+        }
+        let label = colon.map(|colon| statement[..colon].trim_ascii());
+        let fields = Fields::of(&statement[colon.map_or(0, |colon| colon + 1)..]);
         let (operation, processor) = task(fields, ranks)?;
         let index = self.node(label, line);
         let node = &mut self.nodes[index as usize];

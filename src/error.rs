@@ -7,7 +7,11 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// A problem, its remedy, and the file and line if there are such.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Error {
+pub struct Error(Box<Details>);
+
+/// Boxed, since the readers return a `Result` for every word.
+#[derive(Clone, Debug, PartialEq)]
+struct Details {
     file: Option<String>,
     line: Option<usize>,
     problem: String,
@@ -17,29 +21,30 @@ pub struct Error {
 impl Error {
     /// Both start in lower case and end without a full stop.
     pub fn new(problem: impl fmt::Display, remedy: impl fmt::Display) -> Error {
-        Error { file: None, line: None, problem: problem.to_string(), remedy: remedy.to_string() }
+        let (problem, remedy) = (problem.to_string(), remedy.to_string());
+        Error(Box::new(Details { file: None, line: None, problem, remedy }))
     }
 
     /// The problem and its remedy, as part of a sentence.
     pub fn sentence(&self) -> String {
-        format!("{}; {}.", self.problem, self.remedy)
+        format!("{}; {}.", self.0.problem, self.0.remedy)
     }
 
     /// Names the file, unless an inner step already has.
     pub fn in_file(mut self, file: impl fmt::Display) -> Error {
-        self.file.get_or_insert_with(|| file.to_string());
+        self.0.file.get_or_insert_with(|| file.to_string());
         self
     }
 
     /// Lines count from 1.
     pub fn at_line(mut self, line: usize) -> Error {
-        self.line = Some(line);
+        self.0.line = Some(line);
         self
     }
 
     /// Names the line, unless an inner step already has.
     pub fn or_at_line(mut self, line: usize) -> Error {
-        self.line.get_or_insert(line);
+        self.0.line.get_or_insert(line);
         self
     }
 
@@ -95,13 +100,13 @@ fn editors_mark(text: &str, offset: usize) -> Option<(String, &'static str)> {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match (&self.file, self.line) {
+        match (&self.0.file, self.0.line) {
             (Some(file), Some(line)) => write!(f, "{file}:{line}: ")?,
             (Some(file), None) => write!(f, "{file}: ")?,
             (None, Some(line)) => write!(f, "line {line}: ")?,
             (None, None) => {}
         }
-        write!(f, "{}\nhelp: {}", self.problem, self.remedy)
+        write!(f, "{}\nhelp: {}", self.0.problem, self.0.remedy)
     }
 }
 

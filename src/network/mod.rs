@@ -16,6 +16,7 @@ mod survey;
 mod tables;
 mod turns;
 
+use std::num::NonZeroU16;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -80,8 +81,8 @@ pub struct Network {
     channels: Channels,
     turns: Turns,
     downstream_first: Vec<ChannelId>,
-    /// For a small network, the outputs by destination and then switch.
-    known_outputs: Vec<Option<ChannelId>>,
+    /// For a small network, the outputs by destination and then switch, counted from 1.
+    known_outputs: Vec<Option<NonZeroU16>>,
 }
 
 impl Network {
@@ -96,8 +97,10 @@ impl Network {
         network.downstream_first = dependencies::downstream_first(&network)?;
         let graph = &network.graph;
         if graph.host_count() * graph.switch_count() <= MOST_KNOWN_OUTPUTS {
+            let short = |id: ChannelId| NonZeroU16::new((id.0 + 1).try_into().ok()?);
             let entries = iproduct!(graph.hosts(), graph.switches());
-            network.known_outputs = entries.map(|(to, at)| network.try_forward(at, to)).collect();
+            network.known_outputs =
+                entries.map(|(to, at)| network.try_forward(at, to).and_then(short)).collect();
         }
         Ok(network)
     }
@@ -163,8 +166,8 @@ impl Network {
         let known =
             self.known_outputs.get(to.index() * self.graph.switch_count() as usize + at.index());
         known
-            .copied()
-            .unwrap_or_else(|| self.try_forward(at, to))
+            .and_then(|&short| Some(ChannelId(u32::from(short?.get()) - 1)))
+            .or_else(|| self.try_forward(at, to))
             .expect("the survey followed this route")
     }
 

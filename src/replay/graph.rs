@@ -8,23 +8,16 @@ use smallvec::SmallVec;
 use super::job::{Job, Send, Stuck};
 use crate::sim::library::{Carrier, News, Token};
 use crate::sim::processor::Processor;
-use crate::trace::{Operation, Reader, Step, Successor, Task};
+use crate::trace::{Completion, Reader, Successor, Task, Work};
 use crate::{Rank, Result, Time};
 
 /// A rank's tasks, from the oldest that is not finished to the last that anything has referred to.
 struct Window<'a> {
-    tasks: Reader<'a>,
+    stream: Reader<'a>,
     first: usize,
-    nodes: VecDeque<Node>,
+    /// `None` once finished. Each counts the predecessors that it still waits for.
+    tasks: VecDeque<Option<Task>>,
     processors: SmallVec<[Processor; 1]>,
-}
-
-struct Node {
-    step: Step,
-    processor: u8,
-    is_finished: bool,
-    waits_for: u32,
-    successors: SmallVec<[Successor; 2]>,
 }
 
 #[derive(Clone, Copy)]
@@ -50,15 +43,15 @@ struct Graphs<'a, 'j, C> {
 pub fn run(job: &mut Job<impl Carrier>) -> Result<()> {
     let (trace, ranks) = (job.trace, (0..job.trace.ranks()).map(Rank));
     let window = |rank| {
-        let (first, nodes, processors) = Default::default();
-        Window { tasks: trace.reader(rank), first, nodes, processors }
+        let (first, tasks, processors) = Default::default();
+        Window { stream: trace.reader(rank), first, tasks, processors }
     };
     let windows = ranks.clone().map(window).collect();
     let mut graphs = Graphs { job, windows, ready: VecDeque::new(), waiting: Slab::new() };
     for rank in ranks {
         let window = &mut graphs.windows[rank.index()];
-        while window.load()?.is_some_and(|node| node.waits_for == 0) {
-            graphs.ready.push_back(Place { rank, index: window.nodes.len() - 1 });
+        while window.load()?.is_some_and(|task| task.predecessors == 0) {
+            graphs.ready.push_back(Place { rank, index: window.tasks.len() - 1 });
         }
     }
     loop {
@@ -68,7 +61,7 @@ pub fn run(job: &mut Job<impl Carrier>) -> Result<()> {
         match graphs.job.library.next() {
             Some(News::Alarm(token) | News::Sent(token)) => {
                 let (place, event) = graphs.waiting.remove(token as usize);
-                graphs.happen(place, event)?;
+                graphs.happen(graphs.job.library.now(), place, event)?;
             }
             Some(News::Received(token, arrival)) => {
                 let (place, _) = graphs.waiting.remove(token as usize);
@@ -86,30 +79,25 @@ pub fn run(job: &mut Job<impl Carrier>) -> Result<()> {
 }
 
 impl Window<'_> {
-    fn load(&mut self) -> Result<Option<&Node>> {
-        let Some(Task { step, processor, predecessors, successors }) = self.tasks.read()? else {
-            return Ok(None);
-        };
-        let mut list = SmallVec::with_capacity(successors as usize);
-        for _ in 0..successors {
-            list.extend(self.tasks.read()?);
-        }
-        list.reverse();
-        let (is_finished, waits_for) = (false, predecessors);
-        self.nodes.push_back(Node { step, processor, is_finished, waits_for, successors: list });
-        Ok(self.nodes.back())
+    fn load(&mut self) -> Result<Option<&Task>> {
+        let Some(task) = self.stream.read()? else { return Ok(None) };
+        Ok(self.tasks.push_back_mut(Some(task)).as_ref())
     }
 
     #[inline]
-    fn node(&mut self, index: usize) -> &mut Node {
-        &mut self.nodes[index - self.first]
+    fn task(&mut self, index: usize) -> &mut Task {
+        self.tasks[index - self.first].as_mut().expect("it is not finished")
     }
 }
 
 impl<C: Carrier> Graphs<'_, '_, C> {
+    fn task(&mut self, place: Place) -> &Task {
+        self.windows[place.rank.index()].task(place.index)
+    }
+
     fn processor(&mut self, place: Place) -> &mut Processor {
         let window = &mut self.windows[place.rank.index()];
-        let number = usize::from(window.node(place.index).processor);
+        let number = usize::from(window.task(place.index).processor);
         if number >= window.processors.len() {
             window.processors.resize(number + 1, Processor::default());
         }
@@ -119,26 +107,25 @@ impl<C: Carrier> Graphs<'_, '_, C> {
     fn start(&mut self, place: Place) -> Result<()> {
         let (from, now) = (place.rank, self.job.library.now());
         let start = self.processor(place).book(now, Time::ZERO);
-        let Step { line, ref operation } = self.windows[from.index()].node(place.index).step;
-        let (end, is_open) = match *operation {
-            Operation::Compute(time) => (self.job.compute(from, start, time)?, false),
-            Operation::Send { to, size, label, completion, .. } => {
+        let &Task { line, work, .. } = self.task(place);
+        let (end, is_open) = match work {
+            Work::Compute(time) => (self.job.compute(from, start, time)?, false),
+            Work::Send { to, size, label } => {
+                let completion = Completion::Standard;
                 let send = Send { line, from, to, size, label, completion, queued: Time::ZERO };
                 self.job.send(send, start, self.waiting.vacant_key() as Token)?
             }
-            Operation::Receive { from: sender, label, .. } => {
+            Work::Receive { from: sender, label } => {
                 let token = self.waiting.insert((place, Event::Finish)) as Token;
                 self.job.library.receive(from, sender, label, now, token);
-                return self.happen(place, Event::Start);
+                return self.happen(now, place, Event::Start);
             }
-            _ => unreachable!("a graph has no other tasks"),
         };
         if is_open {
             self.waiting.insert((place, Event::Finish));
         }
         self.processor(place).book(now, end - start);
-        let node = self.windows[from.index()].node(place.index);
-        if node.successors.iter().any(|successor| successor.on_start) {
+        if self.task(place).successors.iter().any(|successor| successor.on_start) {
             self.happen_at(start, place, Event::Start)?;
         }
         if is_open { Ok(()) } else { self.happen_at(end, place, Event::Finish) }
@@ -146,54 +133,53 @@ impl<C: Carrier> Graphs<'_, '_, C> {
 
     fn happen_at(&mut self, time: Time, place: Place, event: Event) -> Result<()> {
         // What no task waits for needs no alarm.
-        if time <= self.job.library.now()
-            || self.windows[place.rank.index()].node(place.index).successors.is_empty()
-        {
-            self.job.reach(place.rank, time);
-            return self.happen(place, event);
+        if time <= self.job.library.now() || self.task(place).successors.is_empty() {
+            return self.happen(time, place, event);
         }
         self.job.library.set_alarm(time, self.waiting.insert((place, event)) as Token);
         Ok(())
     }
 
-    fn happen(&mut self, Place { rank, index }: Place, event: Event) -> Result<()> {
+    fn happen(&mut self, time: Time, Place { rank, index }: Place, event: Event) -> Result<()> {
         let (window, is_start) = (&mut self.windows[rank.index()], matches!(event, Event::Start));
-        for number in 0..window.node(index).successors.len() {
-            let Successor { distance, on_start } = window.node(index).successors[number];
+        for number in 0..window.task(index).successors.len() {
+            let Successor { distance, on_start } = window.task(index).successors[number];
             if on_start == is_start {
                 let index = index + distance as usize;
-                while index >= window.first + window.nodes.len() {
+                while index >= window.first + window.tasks.len() {
                     window.load()?.expect("a successor is in the stream");
                 }
-                window.node(index).waits_for -= 1;
-                self.ready
-                    .extend((window.node(index).waits_for == 0).then_some(Place { rank, index }));
+                let left = &mut window.task(index).predecessors;
+                *left -= 1;
+                if *left == 0 {
+                    self.ready.push_back(Place { rank, index });
+                }
             }
         }
         if !is_start {
-            window.node(index).is_finished = true;
-            while window.nodes.pop_front_if(|node| node.is_finished).is_some() {
+            window.tasks[index - window.first] = None;
+            while window.tasks.pop_front_if(|task| task.is_none()).is_some() {
                 window.first += 1;
             }
-            self.job.reach(rank, self.job.library.now());
+            self.job.reach(rank, time);
         }
         Ok(())
     }
 
     fn check_ended(mut self) -> Result<()> {
         let stuck = |(_, &(Place { rank, index }, _)): (usize, &(Place, Event))| {
-            let Step { line, ref operation } = self.windows[rank.index()].node(index).step;
-            match *operation {
-                Operation::Send { to, label, .. } => {
+            let Task { line, work, .. } = *self.windows[rank.index()].task(index);
+            match work {
+                Work::Send { to, label, .. } => {
                     Stuck { rank, line, is_send: true, peer: Some(to), label }
                 }
-                Operation::Receive { from, label, .. } => {
+                Work::Receive { from, label } => {
                     Stuck { rank, line, is_send: false, peer: from, label }
                 }
-                _ => unreachable!("computing always ends"),
+                Work::Compute(_) => unreachable!("computing always ends"),
             }
         };
         let stuck = self.waiting.iter().map(stuck).collect();
-        self.job.check_stuck(stuck, |rank| self.windows[rank.index()].nodes.is_empty())
+        self.job.check_stuck(stuck, |rank| self.windows[rank.index()].tasks.is_empty())
     }
 }

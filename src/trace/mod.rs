@@ -15,7 +15,7 @@ use std::sync::Arc;
 pub(crate) use collectives::Exchanges;
 pub(crate) use groups::Group;
 pub(crate) use operation::{
-    Collective, Completion, Label, Operation, Request, Step, Successor, Task, TimedSend,
+    Collective, Completion, Label, Operation, Request, Step, Successor, Task, TimedSend, Work,
 };
 pub(crate) use spool::Reader;
 use spool::{Spool, Stream};

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::{Bytes, Rank, Time};
 
@@ -152,13 +153,21 @@ impl Kind {
     }
 }
 
-/// A node of a rank's graph. Its [`Successor`]s follow it in the stream, and lie later in it.
+/// A node of a rank's graph. Its successors lie later in the stream.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Task {
-    pub step: Step,
+    pub line: u32,
+    pub work: Work,
     pub processor: u8,
     pub predecessors: u32,
-    pub successors: u32,
+    pub successors: SmallVec<[Successor; 2]>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Work {
+    Compute(Time),
+    Send { to: Rank, size: Bytes, label: Label },
+    Receive { from: Option<Rank>, label: Label },
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -13,7 +13,9 @@ pub enum Event {
     Sent(u64),
     /// The interface may be able to start a packet.
     Send(HostId),
-    /// The header is at the front of an input, and has crossed the switch.
+    /// The header has crossed the switch, with no packet ahead of it in its input.
+    Cross(PacketId),
+    /// The header has crossed the switch, and the packet ahead of it has left.
     Request(PacketId),
     Arbitrate(ChannelId),
     /// The receiver has made room for a header that holds its link.
@@ -27,56 +29,61 @@ pub enum Event {
 const ORDINARY: u64 = 1 << 62;
 const LAST: u64 = 2 << 62;
 
-/// Three queues in one order. A driver may keep a timer for every host, and headers that cross
-/// switches fall due in the order they set out, so neither need weigh on the heap of the rest.
+/// Several queues in one order. Most kinds of event lie a fixed time ahead, so they fall due in the
+/// order they were made and need no heap. A driver may keep a timer for every host, and those need
+/// not weigh on the heap of the rest.
 #[derive(Default)]
 pub struct Agenda {
-    timers: BinaryHeap<Entry<u64>>,
-    crossings: VecDeque<Entry<PacketId>>,
-    rest: BinaryHeap<Entry<Event>>,
+    lanes: [VecDeque<Entry>; 4],
+    /// The lane whose first event is the earliest, and that event's key.
+    leader: (usize, Key),
+    timers: BinaryHeap<Entry>,
+    rest: BinaryHeap<Entry>,
     pushed: u64,
 }
 
 impl Agenda {
+    #[inline]
     pub fn push(&mut self, time: Time, event: Event) {
         let class = if matches!(event, Event::Arbitrate(_)) { LAST } else { ORDINARY };
-        let key = self.key(time, class);
-        self.rest.push(Entry { key, item: event });
+        self.pushed += 1;
+        let entry = Entry { key: Key::new(time, class | self.pushed), event };
+        let (lane, heap) = match event {
+            Event::Wake(_) => (0, &mut self.timers),
+            Event::Send(_) => (1, &mut self.rest),
+            Event::Cross(_) => (2, &mut self.rest),
+            Event::Deliver(_) => (3, &mut self.rest),
+            _ => return self.rest.push(entry),
+        };
+        if self.lanes[lane].back().is_some_and(|last| last.key > entry.key) {
+            return heap.push(entry);
+        }
+        if entry.key < self.leader.1 {
+            self.leader = (lane, entry.key);
+        }
+        self.lanes[lane].push_back(entry);
     }
 
     /// Before the ordinary events of its instant, and by `lot` among its like.
     pub fn push_first(&mut self, time: Time, lot: u32, event: Event) {
-        self.rest.push(Entry { key: Key::new(time, lot.into()), item: event });
+        self.rest.push(Entry { key: Key::new(time, lot.into()), event });
     }
 
-    /// An [`Event::Wake`].
-    pub fn push_timer(&mut self, time: Time, token: u64) {
-        let key = self.key(time, ORDINARY);
-        self.timers.push(Entry { key, item: token });
-    }
-
-    /// An [`Event::Request`] that is no earlier than the last one pushed this way.
-    pub fn push_crossing(&mut self, time: Time, packet: PacketId) {
-        let key = self.key(time, ORDINARY);
-        self.crossings.push_back(Entry { key, item: packet });
-    }
-
+    #[inline]
     pub fn pop(&mut self) -> Option<(Time, Event)> {
-        let timer = self.timers.peek().map_or(Key::NONE, |entry| entry.key);
-        let crossing = self.crossings.front().map_or(Key::NONE, |entry| entry.key);
-        let other = self.rest.peek().map_or(Key::NONE, |entry| entry.key);
-        if crossing < timer.min(other) {
-            Some((crossing.time(), Event::Request(self.crossings.pop_front()?.item)))
+        let key = |first: Option<&Entry>| first.map_or(Key::default(), |entry| entry.key);
+        let (timer, other) = (key(self.timers.peek()), key(self.rest.peek()));
+        let entry = if self.leader.1 < timer.min(other) {
+            let entry = self.lanes[self.leader.0].pop_front()?;
+            let firsts = self.lanes.iter().map(|lane| key(lane.front()));
+            self.leader = firsts.enumerate().min_by_key(|first| first.1)?;
+            entry
         } else if timer < other {
-            Some((timer.time(), Event::Wake(self.timers.pop()?.item)))
+            self.timers.pop()?
         } else {
-            Some((other.time(), self.rest.pop()?.item))
-        }
-    }
-
-    fn key(&mut self, time: Time, class: u64) -> Key {
-        self.pushed += 1;
-        Key::new(time, class | self.pushed)
+            self.rest.pop()?
+        };
+        Some((entry.key.time(), entry.event))
     }
 }
 
@@ -84,9 +91,14 @@ impl Agenda {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Key(u128);
 
-impl Key {
-    const NONE: Key = Key(u128::MAX);
+impl Default for Key {
+    /// After every event.
+    fn default() -> Key {
+        Key(u128::MAX)
+    }
+}
 
+impl Key {
     fn new(time: Time, order: u64) -> Key {
         Key((time.ps() as u128) << 64 | u128::from(order))
     }
@@ -97,18 +109,18 @@ impl Key {
 }
 
 /// Ordered by its key alone, the earliest greatest.
-struct Entry<T> {
+struct Entry {
     key: Key,
-    item: T,
+    event: Event,
 }
 
-impl<T> Ord for Entry<T> {
+impl Ord for Entry {
     fn cmp(&self, other: &Self) -> Ordering {
         other.key.cmp(&self.key)
     }
 }
 
-impl<T> PartialOrd for Entry<T> {
+impl PartialOrd for Entry {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
@@ -119,10 +131,10 @@ impl<T> PartialOrd for Entry<T> {
     }
 }
 
-impl<T> PartialEq for Entry<T> {
+impl PartialEq for Entry {
     fn eq(&self, other: &Self) -> bool {
         self.key == other.key
     }
 }
 
-impl<T> Eq for Entry<T> {}
+impl Eq for Entry {}

@@ -15,6 +15,8 @@ pub struct Request {
     pub port: Port,
     pub since: Time,
     pub(super) packet: PacketId,
+    /// Where its input comes in the scan, if the output scans.
+    pub(super) position: u32,
 }
 
 pub trait Arbiter {

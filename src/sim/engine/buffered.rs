@@ -62,7 +62,9 @@ impl Engine<'_> {
         let input = &mut self.inputs[packet.head().index()];
         let crossed_at = self.now + self.hop;
         match input.taken {
-            0 if input.front_free_at <= crossed_at => self.agenda.push_crossing(crossed_at, id),
+            0 if input.front_free_at <= crossed_at => {
+                self.agenda.push(crossed_at, Event::Cross(id))
+            }
             0 => self.agenda.push(input.front_free_at, Event::Request(id)),
             _ => input.behind.push_back(id),
         }

@@ -183,7 +183,7 @@ impl<'a> Engine<'a> {
 
     /// Sets a timer. Those for one instant fire in the order they were set; a past one fires now.
     pub fn wake_at(&mut self, time: Time, token: u64) {
-        self.agenda.push_timer(time.max(self.now), token);
+        self.agenda.push(time.max(self.now), Event::Wake(token));
     }
 
     fn handle(&mut self, event: Event) {
@@ -191,7 +191,7 @@ impl<'a> Engine<'a> {
             Event::Wake(token) => self.notices.push_back(Notice::Wake { token }),
             Event::Sent(token) => self.notices.push_back(Notice::Sent { token }),
             Event::Send(host) => self.send(host),
-            Event::Request(packet) => {
+            Event::Cross(packet) | Event::Request(packet) => {
                 if self.request(packet) {
                     self.advance(packet);
                 }

@@ -31,6 +31,8 @@ pub struct Contest {
     /// When the one [`Event::Arbitrate`] that counts is due.
     decides_at: Time,
     scan_length: u32,
+    /// Where in the scan the input comes that was served last.
+    last_position: u32,
     waiting: Vec<Request>,
     waited: Micros,
 }
@@ -66,7 +68,13 @@ impl Output {
 impl Contest {
     pub fn new(scan_length: u32) -> Contest {
         let scan_length = scan_length.max(1);
-        Contest { decides_at: Time::NEVER, scan_length, waiting: Vec::new(), waited: Micros(0.0) }
+        Contest {
+            decides_at: Time::NEVER,
+            scan_length,
+            last_position: scan_length - 1,
+            waiting: Vec::new(),
+            waited: Micros(0.0),
+        }
     }
 }
 
@@ -84,20 +92,23 @@ impl Engine<'_> {
             self.claim(id, channel);
             return true;
         }
-        self.wait(channel, Request { port, since: self.now, packet: id }, is_idle);
+        self.wait(id, port, channel, is_idle);
         false
     }
 
     #[inline(never)]
-    fn wait(&mut self, channel: ChannelId, request: Request, is_idle: bool) {
+    fn wait(&mut self, packet: PacketId, port: Port, channel: ChannelId, is_idle: bool) {
+        let scans = self.scan_step > Time::ZERO;
+        let position = if scans { self.network.scan_position(port, channel) } else { 0 };
+        let request = Request { port, since: self.now, packet, position };
         self.contests[channel.index()].waiting.push(request);
         let output = &mut self.outputs[channel.index()];
         output.is_contested = true;
         if output.free_at < Time::NEVER {
             if is_idle && self.options.drifting_scan {
-                self.drift(channel, request.port);
+                self.drift(channel, &request);
             }
-            self.decide_by(channel, self.turn_of(channel, request.port));
+            self.decide_by(channel, self.turn_of(channel, request.position));
         }
     }
 
@@ -122,8 +133,8 @@ impl Engine<'_> {
     /// Arranges for a released channel to go to one of the headers that wait for it.
     pub(super) fn hand_on(&mut self, channel: ChannelId) {
         let next = if self.scan_step == Time::ZERO { 0 } else { self.choose(channel) };
-        let port = self.contests[channel.index()].waiting[next].port;
-        self.decide_by(channel, self.turn_of(channel, port));
+        let position = self.contests[channel.index()].waiting[next].position;
+        self.decide_by(channel, self.turn_of(channel, position));
     }
 
     pub(super) fn arbitrate(&mut self, channel: ChannelId) -> Option<PacketId> {
@@ -140,7 +151,7 @@ impl Engine<'_> {
             (&mut self.outputs[channel.index()], &mut self.contests[channel.index()]);
         let request = contest.waiting.remove(winner);
         (output.last, output.is_contested) = (request.port, !contest.waiting.is_empty());
-        contest.decides_at = Time::NEVER;
+        (contest.decides_at, contest.last_position) = (Time::NEVER, request.position);
         contest.waited = contest.waited + (self.now - request.since).into();
         self.claim(request.packet, channel);
         request.packet
@@ -159,7 +170,7 @@ impl Engine<'_> {
         match &self.contests[channel.index()].waiting[..] {
             [_] => 0,
             waiting => (waiting.iter())
-                .position(|request| self.turn_of(channel, request.port) == self.now)
+                .position(|request| self.turn_of(channel, request.position) == self.now)
                 .expect("the decision was set for the turn of a waiting input"),
         }
     }
@@ -172,16 +183,16 @@ impl Engine<'_> {
         }
     }
 
-    /// The first time, from now on, at which a released output looks at this input.
-    fn turn_of(&self, channel: ChannelId, port: Port) -> Time {
+    /// The first time, from now on, at which a released output looks at this position.
+    fn turn_of(&self, channel: ChannelId, position: u32) -> Time {
         let output = &self.outputs[channel.index()];
         if self.scan_step == Time::ZERO {
             return output.free_at.max(self.now);
         }
-        let length = i64::from(self.contests[channel.index()].scan_length);
-        let position = |port| i64::from(self.network.scan_position(port, channel));
-        let last = if output.last == NO_PORT { length - 1 } else { position(output.last) };
-        let steps = (position(port) - last - 1).rem_euclid(length) + 1;
+        let contest = &self.contests[channel.index()];
+        let length = i64::from(contest.scan_length);
+        let ahead = i64::from(position) - i64::from(contest.last_position);
+        let steps = if ahead > 0 { ahead } else { ahead + length };
         let first = output.free_at + Time::from_ps(steps * self.scan_step.ps());
         if first >= self.now {
             return first;
@@ -189,13 +200,14 @@ impl Engine<'_> {
         self.now + Time::from_ps((first - self.now).ps().rem_euclid(length * self.scan_step.ps()))
     }
 
-    /// Puts a long-idle scan at a random phase, as if it had left `port` up to a turn ago.
-    fn drift(&mut self, channel: ChannelId, port: Port) {
-        let output = &mut self.outputs[channel.index()];
-        let turn = i64::from(self.contests[channel.index()].scan_length) * self.scan_step.ps();
+    /// Puts a long-idle scan at a random phase, as if it had left this input up to a turn ago.
+    fn drift(&mut self, channel: ChannelId, request: &Request) {
+        let (output, contest) =
+            (&mut self.outputs[channel.index()], &mut self.contests[channel.index()]);
+        let turn = i64::from(contest.scan_length) * self.scan_step.ps();
         if (self.now - output.free_at).ps() > turn {
             output.free_at = self.now - Time::from_ps(self.random.random_range(1..=turn));
-            output.last = port;
+            (output.last, contest.last_position) = (request.port, request.position);
         }
     }
 }

@@ -3,7 +3,9 @@
 //! Messages of one sender are announced in the order they were sent, whichever way they took. The
 //! queues are kept for each pair of ranks, so one sender's backlog does not slow the others.
 
-use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry as Place;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 use slab::Slab;
 
 use crate::Rank;
@@ -13,16 +15,19 @@ use crate::trace::Label;
 pub type Id = u32;
 
 pub struct Matcher {
+    /// By sender and receiver, while something is pending between them.
+    peers: FxHashMap<(Rank, Rank), Peer>,
     inboxes: Vec<Inbox>,
     entries: Slab<Entry>,
     /// Numbers the entries, to compare those of different queues.
     count: u64,
 }
 
+/// What a rank's receives from any sender need.
 #[derive(Clone, Default)]
 struct Inbox {
-    /// Only of the senders with which something is pending.
-    peers: FxHashMap<Rank, Peer>,
+    /// The senders of its unexpected messages.
+    early: FxHashSet<Rank>,
     from_any: Queue,
 }
 
@@ -98,12 +103,13 @@ impl Queue {
 
 impl Matcher {
     pub fn new(ranks: usize) -> Matcher {
-        Matcher { inboxes: vec![Inbox::default(); ranks], entries: Slab::new(), count: 0 }
+        let (peers, entries, count) = Default::default();
+        Matcher { peers, inboxes: vec![Inbox::default(); ranks], entries, count }
     }
 
     /// A message has been sent.
     pub fn expect(&mut self, from: Rank, to: Rank, message: Id, label: Label) {
-        let peer = self.inboxes[to.index()].peers.entry(from).or_default();
+        let peer = self.peers.entry((from, to)).or_default();
         peer.coming.push(Entry { id: message, next: END, label, order: 0 }, &mut self.entries);
     }
 
@@ -115,9 +121,12 @@ impl Matcher {
         has_arrived: impl Fn(Id) -> bool,
         matches: &mut Vec<(Id, Id)>,
     ) {
-        let (entries, Inbox { peers, from_any }) =
+        let (entries, Inbox { early, from_any }) =
             (&mut self.entries, &mut self.inboxes[to.index()]);
-        let peer = peers.get_mut(&from).expect("its message was expected");
+        let Place::Occupied(mut place) = self.peers.entry((from, to)) else {
+            unreachable!("its message was expected")
+        };
+        let peer = place.get_mut();
         while let Some(first) = peer.coming.find(entries, |_| true)
             && has_arrived(entries[first.at as usize].id)
         {
@@ -131,13 +140,14 @@ impl Matcher {
                 _ => {
                     self.count += 1;
                     peer.unexpected.push(Entry { order: self.count, ..message }, entries);
+                    early.insert(from);
                     continue;
                 }
             };
             matches.push((message.id, receive.id));
         }
         if *peer == Peer::default() {
-            peers.remove(&from);
+            place.remove();
         }
     }
 
@@ -149,11 +159,13 @@ impl Matcher {
         receive: Id,
         label: Label,
     ) -> Option<Id> {
-        let (entries, Inbox { peers, from_any }) =
+        let (entries, Inbox { early, from_any }) =
             (&mut self.entries, &mut self.inboxes[rank.index()]);
         let find = |peer: &Peer, entries: &_| peer.unexpected.find(entries, |l| label.takes(l));
         let earliest = || {
-            let found = peers.iter().filter_map(|(&from, peer)| Some((find(peer, entries)?, from)));
+            let found = early
+                .iter()
+                .filter_map(|&from| Some((find(&self.peers[&(from, rank)], entries)?, from)));
             found.min_by_key(|(found, _)| found.order).map(|(_, from)| from)
         };
         self.count += 1;
@@ -162,14 +174,17 @@ impl Matcher {
             from_any.push(entry, entries);
             return None;
         };
-        let peer = peers.entry(from).or_default();
+        let peer = self.peers.entry((from, rank)).or_default();
         let Some(found) = find(peer, entries) else {
             peer.posted.push(entry, entries);
             return None;
         };
         let message = peer.unexpected.remove(found, entries).id;
+        if peer.unexpected == Queue::default() {
+            early.remove(&from);
+        }
         if *peer == Peer::default() {
-            peers.remove(&from);
+            self.peers.remove(&(from, rank));
         }
         Some(message)
     }

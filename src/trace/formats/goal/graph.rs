@@ -1,10 +1,11 @@
 //! One rank's tasks and their dependencies.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::task::{TASKS, keyword, task};
 use crate::trace::formats::fields::Fields;
-use crate::trace::operation::{Operation, Step, Successor, Task};
+use crate::trace::operation::{Successor, Task, Work};
 use crate::trace::spool::{Stream, Writer};
 use crate::{Error, Result};
 
@@ -15,9 +16,9 @@ pub struct Graph<'a> {
     edges: Vec<Edge>,
 }
 
-/// A label may be used before its line, and has no operation until then.
+/// A label may be used before its line, and has no work until then.
 struct Node {
-    operation: Option<Operation>,
+    work: Option<Work>,
     line: u32,
     processor: u8,
     predecessors: u32,
@@ -51,11 +52,11 @@ impl<'a> Graph<'a> {
         }
         let label = colon.map(|colon| statement[..colon].trim_ascii());
         let fields = Fields::of(&statement[colon.map_or(0, |colon| colon + 1)..]);
-        let (operation, processor) = task(fields, ranks)?;
+        let (work, processor) = task(fields, ranks)?;
         let index = self.node(label, line);
         let node = &mut self.nodes[index as usize];
         (node.line, node.processor) = (line, processor);
-        if node.operation.replace(operation).is_some() {
+        if node.work.replace(work).is_some() {
             let problem = format!("the label `{:.40}` is used twice", label.unwrap_or_default());
             return Err(Error::new(problem, "give each task of a rank its own"));
         }
@@ -79,15 +80,8 @@ impl<'a> Graph<'a> {
         let new = self.nodes.len() as u32;
         let index = label.map_or(new, |label| *self.names.entry(label).or_insert(new));
         if index == new {
-            let (operation, processor, predecessors, successors, last_edge) = Default::default();
-            self.nodes.push(Node {
-                operation,
-                line,
-                processor,
-                predecessors,
-                successors,
-                last_edge,
-            });
+            let (work, processor, predecessors, successors, last_edge) = Default::default();
+            self.nodes.push(Node { work, line, processor, predecessors, successors, last_edge });
         }
         index
     }
@@ -102,7 +96,7 @@ impl<'a> Graph<'a> {
 
     /// Each task after all that it waits for, so that a replay needs only a window of them.
     fn order(&self) -> Result<Vec<u32>> {
-        if let Some(undefined) = self.nodes.iter().position(|node| node.operation.is_none()) {
+        if let Some(undefined) = self.nodes.iter().position(|node| node.work.is_none()) {
             let name = self.names.iter().find(|name| *name.1 == undefined as u32);
             let problem = format!("no task has the label `{:.40}`", name.map_or("", |name| name.0));
             let error = Error::new(problem, "correct the label");
@@ -131,19 +125,20 @@ impl<'a> Graph<'a> {
         }
     }
 
-    pub fn write(mut self, mut writer: Writer) -> Result<Stream> {
+    pub fn write(self, mut writer: Writer) -> Result<Stream> {
         let order = self.order()?;
         let mut places = vec![0; order.len()];
         (0..).zip(&order).for_each(|(place, &node)| places[node as usize] = place);
         for (place, &index) in (0..).zip(&order) {
-            let node = &mut self.nodes[index as usize];
-            let step =
-                Step { line: node.line, operation: node.operation.take().expect("it has one") };
-            let Node { processor, predecessors, successors, .. } = *node;
-            writer.push(&Task { step, processor, predecessors, successors })?;
-            for Edge { to, on_start, .. } in self.edges_from(&self.nodes[index as usize]) {
-                writer.push(&Successor { distance: places[to as usize] - place, on_start })?;
+            let node = &self.nodes[index as usize];
+            let Node { line, processor, predecessors, .. } = *node;
+            let mut successors = SmallVec::new();
+            for Edge { to, on_start, .. } in self.edges_from(node) {
+                successors.push(Successor { distance: places[to as usize] - place, on_start });
             }
+            successors.reverse();
+            let work = node.work.expect("every label is defined");
+            writer.push(&Task { line, work, processor, predecessors, successors })?;
         }
         writer.finish()
     }

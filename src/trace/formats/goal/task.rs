@@ -1,7 +1,7 @@
 //! One `send`, `recv` or `calc`.
 
 use crate::trace::formats::fields::{self, Fields, RANK, SIZE, TAG, check_rank};
-use crate::trace::operation::{Completion, Label, Operation};
+use crate::trace::operation::{Label, Work};
 use crate::{Bytes, Result, Time};
 
 /// Schedgen numbers the collectives of a recorded program from here. As in MPI, a receive with any
@@ -20,11 +20,13 @@ pub const TASKS: [(&str, Kind); 3] =
 
 #[inline(always)]
 pub fn keyword<T, const N: usize>(word: &str, known: [(&str, T); N]) -> Option<T> {
-    known.into_iter().find(|known| word.eq_ignore_ascii_case(known.0)).map(|known| known.1)
+    // Capitals are rare, and the exact comparison is far cheaper.
+    let is_word = |known: &(&str, T)| word == known.0 || word.eq_ignore_ascii_case(known.0);
+    known.into_iter().find(is_word).map(|known| known.1)
 }
 
-/// The operation, and the processor that it runs on.
-pub fn task(mut fields: Fields, ranks: u32) -> Result<(Operation, u8)> {
+/// The work, and the processor that it runs on.
+pub fn task(mut fields: Fields, ranks: u32) -> Result<(Work, u8)> {
     let kind = fields.take("send, recv or calc", |word| keyword(word, TASKS))?;
     let any = (kind == Kind::Receive).then_some("-1");
     let (mut time, mut size, mut peer) = (Time::ZERO, Bytes::ZERO, None);
@@ -49,11 +51,10 @@ pub fn task(mut fields: Fields, ranks: u32) -> Result<(Operation, u8)> {
         }
     }
     let label = Label::new(usize::from(tag >= Some(FIRST_COLLECTIVE_TAG)), tag);
-    let (completion, request) = (Completion::Standard, None);
-    let operation = match (kind, peer) {
-        (Kind::Compute, _) => Operation::Compute(time),
-        (Kind::Send, Some(to)) => Operation::Send { to, size, label, completion, request },
-        (_, from) => Operation::Receive { from, label, request },
+    let work = match (kind, peer) {
+        (Kind::Compute, _) => Work::Compute(time),
+        (Kind::Send, Some(to)) => Work::Send { to, size, label },
+        (_, from) => Work::Receive { from, label },
     };
-    Ok((operation, processor))
+    Ok((work, processor))
 }

@@ -38,11 +38,11 @@ impl Duplex {
         Duplex(ratios.filter(|(_, ratio)| Cost::try_from(*ratio).is_ok()).collect())
     }
 
-    /// The median of a range of sizes. If it has too few, the sizes on either side of its start are added.
+    /// The median of a range of sizes, with its two neighbours if it has too few for one.
     pub fn between(&self, from: Bytes, end: Option<Bytes>) -> Parameter<Cost> {
         let own = self.0.range(from..).take_while(|(size, _)| end.is_none_or(|end| **size < end));
-        let neighbours =
-            self.0.range(..from).next_back().into_iter().chain(self.0.range(from..).next());
+        let above = end.and_then(|end| self.0.range(end..).next());
+        let neighbours = self.0.range(..from).next_back().into_iter().chain(above);
         let mut ratios = own.map(|(_, ratio)| *ratio).collect_vec();
         if ratios.len() < 3 {
             ratios.extend(neighbours.map(|(_, ratio)| *ratio));
@@ -52,5 +52,20 @@ impl Duplex {
         median(ratios).zip(range).map_or_else(Parameter::default, |(value, (low, high))| {
             Parameter::new(cost(value), Standing::Bounded).within(cost(low), cost(high))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_range_counts_each_of_its_sizes_and_neighbours_once() {
+        let ratios = [(1, 1.1), (10, 3.0), (100, 1.2), (1000, 2.0)];
+        let duplex = Duplex(ratios.map(|(size, ratio)| (Bytes(size), ratio)).into());
+        let median = |from, end: Option<u64>| duplex.between(Bytes(from), end.map(Bytes)).value;
+        assert_eq!(median(5, Some(50)), Some(Cost(1.2)));
+        assert_eq!(median(500, None), Some(Cost(1.6)));
+        assert_eq!(median(5, None), Some(Cost(2.0)));
     }
 }

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -34,6 +35,7 @@ const LATER_COLUMNS: [&str; 10] = [
 ];
 
 const LINES_PER_WRITE: usize = 1024;
+const LINES_IN_MEMORY: usize = 32 * LINES_PER_WRITE;
 
 /// The columns of a table of timings: those that [`first_cells`] fills, and then `later`.
 pub(crate) fn columns(later: &[&'static str]) -> Vec<&'static str> {
@@ -53,12 +55,20 @@ pub fn write_header(out: &mut dyn Write) -> io::Result<()> {
 /// Appends the rows of one series. Each write to `out` holds whole lines.
 pub fn write_rows(series: &Series, out: &mut dyn Write) -> io::Result<()> {
     let texts = texts(series).map(|text| text.map(|text| spreadsheet_text(text).into_owned()));
-    for rows in series.rows.chunks(LINES_PER_WRITE) {
+    let format = |rows: &[Row]| {
         let mut lines = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
         for row in rows {
             lines.serialize(cells(series, texts.each_ref().map(Option::as_deref), row))?;
         }
-        out.write_all(&lines.into_inner().map_err(|error| error.into_error())?)?;
+        lines.into_inner().map_err(|error| error.into_error())
+    };
+    // A run that is measuring writes a few rows at a time, and must start no threads.
+    if series.rows.len() <= LINES_PER_WRITE {
+        return out.write_all(&format(&series.rows)?);
+    }
+    for rows in series.rows.chunks(LINES_IN_MEMORY) {
+        let parts: Vec<_> = rows.par_chunks(LINES_PER_WRITE).map(format).collect();
+        parts.into_iter().try_for_each(|part| out.write_all(&part?))?;
     }
     Ok(())
 }

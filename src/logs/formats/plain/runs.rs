@@ -36,7 +36,9 @@ impl Labels {
         let is_word = |cell: &&str| cell.starts_with(char::is_alphabetic);
         let words: Vec<_> = cells.iter().filter(is_word).collect();
         let label = words.join("-");
-        let index = self.distinct.iter().position(|known| *known == label).unwrap_or_else(|| {
+        // Most labels are empty, and `memcmp` is slow on the dangling pointer of an empty string.
+        let is_same = |known: &String| known.bytes().eq(label.bytes());
+        let index = self.distinct.iter().position(is_same).unwrap_or_else(|| {
             self.distinct.push(label);
             self.distinct.len() - 1
         });

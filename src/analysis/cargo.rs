@@ -38,6 +38,7 @@ pub struct Cargo {
     pub gap: f64,
     pub send: Moments,
     pub receive: Moments,
+    pub poll: f64,
     /// The receive overhead, as far as the link has already spaced messages by it.
     pub spaced_receive: Moments,
     /// The wire time of what one switch input stores.
@@ -123,6 +124,7 @@ impl Cargo {
         self.drain += weighted(drain);
         self.send += weighted(costs[Stage::SendOverhead].at(size).0);
         self.receive += weighted(receive);
+        self.poll += chance * costs[Stage::Poll].at(size).0;
         self.spaced_receive += weighted(receive.min(drain));
         self.slack += chance * costs[Stage::Wire].per_byte.0 * switch.buffer.as_f64();
         let path = Path { scan: Micros(0.0), switches: 0, ..machine.path() };

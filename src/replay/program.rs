@@ -270,7 +270,8 @@ impl<C: Carrier> Programs<'_, '_, C> {
             match &mut self.pending[token as usize].state {
                 State::Done(time) => strand.time = strand.time.max(*time),
                 State::Arrived(arrival) => {
-                    let poll = self.job.library.cost(arrival.from, arrival.to, arrival.size).poll;
+                    let poll =
+                        self.job.library.cost(arrival.from, arrival.to, arrival.size).exchange_poll;
                     let polled = strand.time + Time::from_ps(poll.ps() / i64::from(strand.batch));
                     strand.time = polled.max(arrival.at) + self.job.receive(arrival, Time::ZERO);
                     strand.receives = strand.receives.saturating_sub(1);

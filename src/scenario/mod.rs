@@ -113,6 +113,19 @@ impl Workload {
         self.flows.iter().any(|flow| matches!(flow.pace, Pace::Weight(_)))
     }
 
+    /// For each rank, how many messages and acknowledgements the windows leave it waiting for.
+    /// They share each poll. It is at least 1.
+    pub(crate) fn outstanding(&self) -> Vec<f64> {
+        let (mut own, mut spread) = (vec![0.0; self.placement.len()], 0.0);
+        for flow in &self.flows {
+            let (window, share) = (flow.window.map_or(0.0, f64::from), self.spread_share(flow));
+            own[flow.from.index()] += window * if self.to_self { 1.0 } else { 1.0 - share };
+            flow.to.targets.iter().for_each(|(to, share)| own[to.index()] += window * share);
+            spread += window * share;
+        }
+        own.into_iter().map(|own| (own + spread).max(1.0)).collect()
+    }
+
     fn check(&self, graph: &Graph) -> Result<()> {
         if self.flows.is_empty() || (self.ranks() < 2 && !self.to_self) {
             let remedy = "use two hosts or more, and a pattern in which some rank sends to another";

@@ -41,6 +41,7 @@ struct Journey {
     record: Record,
     from: Rank,
     created: Time,
+    poll: Time,
     receive: Time,
     is_ack: bool,
 }
@@ -51,6 +52,8 @@ pub struct Driver<'a> {
     random: Random,
     sources: Vec<Source>,
     processors: Vec<Processor>,
+    /// By rank: the receives that share a poll.
+    outstanding: Vec<f64>,
     journeys: Slab<Journey>,
     /// The cost of the last size sent over the network, since most traffic repeats it.
     latest_cost: HostCost,
@@ -91,6 +94,7 @@ impl<'a> Driver<'a> {
             engine,
             random,
             processors: vec![Processor::default(); workload.placement.len()],
+            outstanding: workload.outstanding(),
             journeys: Slab::new(),
             latest_cost: HostCost::new(&scenario.machine, Bytes::ZERO),
         }
@@ -204,8 +208,19 @@ impl<'a> Driver<'a> {
         let cost = local.map_or(self.latest_cost, |machine| HostCost::new(machine, record.size));
         let start = self.processors[from.index()].book(now, cost.send);
         (record.packets, record.source_queue) = (cost.packets, start - created);
-        let id =
-            self.journeys.insert(Journey { record, from, created, receive: cost.receive, is_ack });
+        // Without a window, nothing limits how many receives share it.
+        let poll = match self.sources[record.flow].is_acknowledged {
+            true => cost.poll * self.outstanding[record.to.index()].recip(),
+            false => Time::ZERO,
+        };
+        let id = self.journeys.insert(Journey {
+            record,
+            from,
+            created,
+            poll,
+            receive: cost.receive,
+            is_ack,
+        });
         match local {
             Some(machine) => {
                 let arrives = start + cost.departure() + cost.flight(machine);
@@ -225,7 +240,9 @@ impl<'a> Driver<'a> {
 
     fn arrive(&mut self, id: usize) -> Option<Record> {
         let (journey, now) = (&self.journeys[id], self.engine.now());
-        let start = self.processors[journey.record.to.index()].book(now, journey.receive);
+        let processor = &mut self.processors[journey.record.to.index()];
+        processor.poll(journey.poll);
+        let start = processor.book(now, journey.receive);
         if start + journey.receive == now {
             return self.complete(id);
         }

@@ -17,6 +17,11 @@ impl Processor {
         self.busy += work;
         start
     }
+
+    /// Spends time that may already have passed since its last work.
+    pub fn poll(&mut self, time: Time) {
+        self.book(Time::ZERO, time);
+    }
 }
 
 /// Beyond this a ratio says more about the caches than about the messages.
@@ -34,6 +39,8 @@ pub struct HostCost {
     pub half_handshake: Time,
     pub is_rendezvous: bool,
     pub poll: Time,
+    /// As much of it as fits into an exchange.
+    pub exchange_poll: Time,
     pub receive: Time,
     /// From the start of the send call until the message is delivered, on an idle path, and the
     /// receiver's extra work if it sends all that time. Both are 0 unless that was measured.
@@ -50,6 +57,7 @@ impl HostCost {
         half_handshake: Time::ZERO,
         is_rendezvous: false,
         poll: Time::ZERO,
+        exchange_poll: Time::ZERO,
         receive: Time::ZERO,
         span: Time::ZERO,
         crossing: Time::ZERO,
@@ -68,14 +76,15 @@ impl HostCost {
             receive: costs[Stage::ReceiveOverhead].at(size).into(),
             ..HostCost::FREE
         };
+        cost.exchange_poll = cost.poll;
         if let Some(duplex) = machine.duplex(size) {
             // The poll is fitted to streams. It must not lengthen an exchange, which was measured.
             let (one_way, work) =
                 (Time::from(machine.message(size).one_way), cost.send + cost.receive);
             let exchange = one_way * duplex.clamp(1.0, MOST_DUPLEX);
-            cost.poll = cost.poll.min(exchange - work).max(Time::ZERO);
+            cost.exchange_poll = cost.poll.min(exchange - work).max(Time::ZERO);
             cost.span = one_way - cost.receive;
-            cost.crossing = (exchange - one_way.max(work + cost.poll)).max(Time::ZERO);
+            cost.crossing = (exchange - one_way.max(work + cost.exchange_poll)).max(Time::ZERO);
         }
         cost
     }

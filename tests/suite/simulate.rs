@@ -58,6 +58,25 @@ fn a_window_allows_so_many_messages_in_a_round_trip() {
 }
 
 #[test]
+fn the_receives_of_a_window_share_a_poll() {
+    let folder = TempDir::new().unwrap();
+    let costs = "send_overhead_us = 2; receive_overhead_us = 1; poll_us = 8; latency_us = 0.5";
+    let calibration =
+        calibration(&folder, &format!("[class.costs]; {costs}; wire_ns_per_byte = 0.1"));
+    for (senders, window) in [(1, 1), (1, 2), (1, 16), (4, 2)] {
+        let flags = format!(
+            "{calibration} --topology crossbar:{} --traffic incast --window {window}",
+            senders + 1
+        );
+        let expected = 1000.0 / (2.0 + 1.0 + 8.0 / f64::from(senders * window));
+        for result in [simulate(&format!("{flags} --packets 2e4")), crate::analyze::analyze(&flags)]
+        {
+            assert_close(&flags, number(&result, "throughput_mb_s"), expected, 0.01);
+        }
+    }
+}
+
+#[test]
 fn ranks_of_one_host_share_its_link_or_use_their_own_class() {
     let folder = TempDir::new().unwrap();
     let classes = "[class.costs]; wire_ns_per_byte = 1; [[class]]; name = 'node'; switches = 0; [class.costs]; latency_us = 0.25";

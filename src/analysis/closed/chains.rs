@@ -7,6 +7,7 @@ use crate::Rank;
 use crate::analysis::cargo::{Cargo, FlowCargo};
 use crate::analysis::fabric::{Fabric, Passage};
 use crate::analysis::moments::{Moments, ratio};
+use crate::analysis::symmetry::totals;
 use crate::network::HostId;
 use crate::scenario::Load;
 
@@ -28,6 +29,8 @@ pub struct Chains<'a> {
     replies: &'a [FlowCargo],
     /// By host: the rates of its messages and of its replies, each times the DMA of a first packet.
     next: Vec<[(f64, f64); 2]>,
+    /// By rank: the receives that share a poll.
+    outstanding: Vec<f64>,
     load: Load,
 }
 
@@ -60,7 +63,15 @@ impl<'a> Chains<'a> {
                 add(to, 1, &replies[index], rates[index] * share);
             }
         }
-        Chains { fabric, passages, messages, replies, next, load }
+        Chains {
+            fabric,
+            passages,
+            messages,
+            replies,
+            next,
+            outstanding: workload.outstanding(),
+            load,
+        }
     }
 
     pub fn of(&self, index: usize) -> (Chain, Way) {
@@ -86,8 +97,12 @@ impl<'a> Chains<'a> {
             processor(flow.from, 1.0, cargo.blend(|cargo| cargo.send)),
             interface(flow.from, remote, cargo, there.service * ratio(1.0, remote)),
         ];
-        let receive = cargo.blend(|cargo| cargo.receive);
-        visits.extend(receivers.iter().map(|&(to, share)| processor(to, share, receive)));
+        let receive = |rank: Rank, per_cycle, cargo: &FlowCargo| {
+            let polls = flow.window.map_or(0.0, |_| self.outstanding[rank.index()].recip());
+            let time = cargo.blend(|cargo| cargo.receive.then(Moments::fixed(cargo.poll * polls)));
+            processor(rank, per_cycle, time)
+        };
+        visits.extend(receivers.iter().map(|&(to, share)| receive(to, share, cargo)));
         let mut unhindered = there.setup + there.transfer;
         if flow.window.is_some() {
             for &(to, share) in &receivers {
@@ -98,7 +113,12 @@ impl<'a> Chains<'a> {
                 );
                 unhindered += share * (back.setup + back.transfer);
             }
-            visits.push(processor(flow.from, 1.0, reply.blend(|reply| reply.receive)));
+            visits.push(receive(flow.from, 1.0, reply));
+            // A lone request meets no other, yet must wait for its own polls.
+            let demands =
+                visits.iter().map(|visit| (visit.station, visit.per_cycle * visit.time()));
+            let processors = totals(demands.filter(|demand| demand.0 < workload.ranks() as usize));
+            unhindered = processors.iter().map(|demand| demand.1).fold(unhindered, f64::max);
         }
         let chain = Chain {
             population: flow.window.map_or(f64::INFINITY, f64::from),

@@ -129,6 +129,10 @@ pub struct LoadArgs {
     /// Operations that a rank does in a second, for SimGrid's traces [default: 1e9]
     #[arg(long, value_name = "N", help_heading = "Trace")]
     pub flops: Option<f64>,
+    /// One element of a derived datatype, for SimGrid's traces, which leave that size out
+    #[arg(long, value_name = "SIZE", help_heading = "Trace")]
+    #[serde(alias = "derived-size", deserialize_with = "parsed")]
+    pub derived_size: Option<Bytes>,
     /// When a message above the eager limit can set out [default: in-waits]
     #[arg(long, value_enum, ignore_case = true, help_heading = "Trace")]
     pub progress: Option<Progress>,
@@ -260,7 +264,7 @@ impl LoadArgs {
         merged!(
                     topology, routing, arbitration, scan_step, hop, buffer, hosts, ranks_per_node,
                     local_class, queueing, traffic, size, load, spacing, window, packets, warm_up,
-                    replications, seed, placement, compute_scale, flops, progress;
+                    replications, seed, placement, compute_scale, flops, derived_size, progress;
                     trace: if flags.trace.is_empty() { self.trace } else { flags.trace },
                     tables: if flags.tables.is_empty() { self.tables } else { flags.tables },
                     slow: [self.slow, flags.slow].concat(),

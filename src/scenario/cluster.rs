@@ -50,7 +50,8 @@ impl LoadArgs {
         args.check_with_trace()?;
         let class = calibration.class(class)?;
         let local = assumptions::local(&args, calibration, class)?;
-        let trace = Trace::read(&args.trace, trace::Options { flops: args.flops })?;
+        let options = trace::Options { flops: args.flops, derived_size: args.derived_size };
+        let trace = Trace::read(&args.trace, options)?;
         let mut notes = trace.notes().to_vec();
         if args.topology.is_none() && args.switches.is_empty() {
             let hosts = trace.ranks().div_ceil(args.ranks_per_node.map_or(1, u32::from));
@@ -122,6 +123,7 @@ impl LoadArgs {
         let flags = [
             ("--compute-scale", self.compute_scale.is_some()),
             ("--flops", self.flops.is_some()),
+            ("--derived-size", self.derived_size.is_some()),
             ("--progress", self.progress.is_some()),
         ];
         refuse(&flags, "goes only with --trace")

@@ -52,6 +52,8 @@ pub enum Order {
 pub struct Options {
     /// How fast a rank computes, for SimGrid's traces, which count operations and not time.
     pub flops: Option<f64>,
+    /// One element of a derived datatype, for SimGrid's traces, which leave that size out.
+    pub derived_size: Option<Bytes>,
 }
 
 #[derive(Default)]

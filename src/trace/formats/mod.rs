@@ -39,6 +39,10 @@ pub fn read(paths: &[PathBuf], options: Options, spool: &Spool) -> Result<Conten
         let problem = "--flops is for SimGrid's traces, and this one has times of its own";
         return Err(Error::new(problem, "give --compute-scale instead"));
     }
+    if options.derived_size.is_some() && format != Format::SimGrid {
+        let problem = "--derived-size is for SimGrid's traces, and this one has all its sizes";
+        return Err(Error::new(problem, "leave it out"));
+    }
     let one = |read: fn(&Input, &Spool) -> Result<Contents>| match &files[..] {
         [file] => read(file, spool).map_err(|error| error.in_file(file.name())),
         _ => Err(two_traces(&files[0], &files[1])),

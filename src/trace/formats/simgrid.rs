@@ -38,9 +38,8 @@ pub fn is_action(word: &str) -> bool {
 }
 
 pub fn read(files: &[Input], options: Options, spool: &Spool) -> Result<Contents> {
-    let flops = options.flops.unwrap_or(DEFAULT_FLOPS);
     let parse_all = |ranks| {
-        let parsed: Vec<_> = files.par_iter().map(|f| parse(f, ranks, flops, spool)).collect();
+        let parsed: Vec<_> = files.par_iter().map(|f| parse(f, ranks, options, spool)).collect();
         parsed.into_iter().flatten_ok().collect::<Result<Vec<Parsed>>>()
     };
     let mut parsed = parse_all(None)?;
@@ -50,17 +49,8 @@ pub fn read(files: &[Input], options: Options, spool: &Spool) -> Result<Contents
         parsed = parse_all(Some(ranks))?;
     }
     let assumes_speed = options.flops.is_none() && parsed.iter().any(|one| one.seen.computes);
-    let notes = [
-        (
-            assumes_speed,
-            "the trace counts operations, and ranks are assumed to do 1e9 a second (--flops)",
-        ),
-        (
-            parsed.iter().any(|one| one.seen.has_derived_types),
-            "the trace has no sizes for its derived datatypes, so each element counts as one byte, and the result may be far too low",
-        ),
-    ];
-    let notes = notes.into_iter().filter(|note| note.0).map(|note| note.1.into()).collect();
+    let note = "the trace counts operations, and ranks are assumed to do 1e9 a second (--flops)";
+    let notes = Vec::from_iter(assumes_speed.then(|| note.into()));
     let farthest = parsed.iter().max_by_key(|one| one.seen.farthest.0).expect("there is a rank");
     let ((peer, line), file) = (farthest.seen.farthest, farthest.part.file.clone());
     let parts = by_rank(parsed.into_iter().map(|one| (one.rank, one.part)), ranks)?;
@@ -81,7 +71,6 @@ struct Seen {
     farthest: (Rank, u32),
     has_lists: bool,
     computes: bool,
-    has_derived_types: bool,
 }
 
 /// The sender, the receiver and the tag, by which a `wait` names a request.
@@ -90,7 +79,7 @@ type Name = (Option<Rank>, Option<Rank>, Option<u32>);
 struct Parser<'a> {
     rank: Rank,
     ranks: Option<u32>,
-    flops: f64,
+    options: Options,
     writer: Writer<'a>,
     line: u32,
     /// The bytes of a count that has no datatype.
@@ -101,7 +90,7 @@ struct Parser<'a> {
     seen: Seen,
 }
 
-fn parse(file: &Input, ranks: Option<u32>, flops: f64, spool: &Spool) -> Result<Vec<Parsed>> {
+fn parse(file: &Input, ranks: Option<u32>, options: Options, spool: &Spool) -> Result<Vec<Parsed>> {
     let mut parsers: FxHashMap<Rank, Box<Parser>> = FxHashMap::default();
     fields::for_each_line(file, |mut fields, number| {
         let rank = fields.take(RANK, fields::rank)?;
@@ -111,7 +100,7 @@ fn parse(file: &Input, ranks: Option<u32>, flops: f64, spool: &Spool) -> Result<
             Box::new(Parser {
                 rank,
                 ranks,
-                flops,
+                options,
                 writer,
                 line,
                 unit,
@@ -187,7 +176,8 @@ impl Parser<'_> {
         let peer = fields.take_or_any(RANK, any, fields::rank)?;
         let tag = fields.take_or_any(TAG, any, fields::tag)?;
         let count = fields.take_or_any("a count after the tag", any, amount)?.unwrap_or_default();
-        let size = bytes(count, self.datatype(fields)?)?;
+        let unit = self.datatype(fields)?;
+        let size = bytes(if is_send { count } else { 0.0 }, unit)?;
         let ends = if is_send { (Some(self.rank), peer) } else { (peer, Some(self.rank)) };
         let request = action.starts_with('i').then(|| self.begin((ends.0, ends.1, tag)));
         let (label, peer) = (Label::new(0, tag), peer.map(|peer| self.named(peer)));
@@ -255,7 +245,7 @@ impl Parser<'_> {
         let root = root.map(|root| self.named(root.unwrap_or_default()));
         // An allgatherv may list displacements, after a datatype or in place of one.
         let has_unit = kind != Allgatherv || fields.left() <= 2 || fields.left() > length as usize;
-        let unit = if has_unit { self.datatype(fields)? } else { self.unit };
+        let unit = if has_unit { self.datatype(fields)? } else { Some(self.unit) };
         let blocks = blocks.into_iter().map(|count| bytes(count, unit)).try_collect()?;
         let sizes = (bytes(own, unit)?, blocks);
         let collective = self.world.collective(kind, (self.rank, root), sizes)?;
@@ -293,21 +283,20 @@ impl Parser<'_> {
     }
 
     fn work(&mut self, fields: &mut Fields) -> Result<Time> {
-        let time = |word| fields::seconds(amount(word)? / self.flops);
+        let time =
+            |word| fields::seconds(amount(word)? / self.options.flops.unwrap_or(DEFAULT_FLOPS));
         let time = fields.take("a number of operations that takes up to 30 days", time)?;
         self.seen.computes |= time > Time::ZERO;
         Ok(time)
     }
 
-    fn datatype(&mut self, fields: &mut Fields) -> Result<f64> {
+    /// The bytes of one element, unless its datatype is derived and no size was given for those.
+    fn datatype(&self, fields: &mut Fields) -> Result<Option<f64>> {
         let size = |word: &str| match word {
-            "-1" => {
-                self.seen.has_derived_types = true;
-                Some(1.0)
-            }
-            _ => DATATYPES.get(word.parse::<usize>().ok()?).map(|&size| f64::from(size)),
+            "-1" => Some(self.options.derived_size.map(Bytes::as_f64)),
+            _ => DATATYPES.get(word.parse::<usize>().ok()?).map(|&size| Some(f64::from(size))),
         };
-        Ok(fields.optional("the number of a datatype", size)?.unwrap_or(self.unit))
+        Ok(fields.optional("the number of a datatype", size)?.unwrap_or(Some(self.unit)))
     }
 
     fn named(&mut self, rank: Rank) -> Rank {
@@ -328,7 +317,12 @@ fn amount(word: &str) -> Option<f64> {
     whole.or_else(|_| word.parse()).ok().filter(|amount| (0.0..f64::INFINITY).contains(amount))
 }
 
-fn bytes(count: f64, unit: f64) -> Result<Bytes> {
+fn bytes(count: f64, unit: Option<f64>) -> Result<Bytes> {
+    let unknown = || {
+        let problem = "the datatype is derived, and SimGrid's traces do not have its size";
+        Error::new(problem, "give --derived-size with the bytes of one element")
+    };
+    let unit = if count == 0.0 { 0.0 } else { unit.ok_or_else(unknown)? };
     let too_large = || Error::new(format!("expected {SIZE}"), "correct the count or the datatype");
     fields::size((count * unit) as u64).ok_or_else(too_large)
 }

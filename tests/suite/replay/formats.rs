@@ -21,9 +21,9 @@ fn simgrid_may_send_to_nobody_wait_for_any_and_hide_a_size() {
     let case = Case::of(
         "0 send -333 0 2 1\n0 ISsend 1 6 10 -1\n1 irecv -333 -444 10 1\n0 waitAny 1\n1 wait -333 1 -444",
     );
-    let result = case.simulate("ideal");
-    assert_eq!([&result["messages"], &result["bytes"]], [1, 10]);
-    assert!(result["notes"][0].as_str().unwrap().contains("derived datatypes"));
+    case.assert_error("ideal", &["trace:2: the datatype is derived", "--derived-size"]);
+    let result = case.simulate("ideal --derived-size 24");
+    assert_eq!([&result["messages"], &result["bytes"]], [1, 240]);
 }
 
 #[test]

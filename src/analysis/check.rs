@@ -24,6 +24,7 @@ const MESSAGES_PER_FLOW: f64 = 500.0;
 const SEARCH_MESSAGES_PER_FLOW: f64 = 8e3;
 const MOST_SEARCH_PACKETS: f64 = 1e7;
 
+/// A reason to distrust the analysis. It displays as a clause.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
 pub enum Doubt {
     #[strum(to_string = "the load is near saturation")]
@@ -183,6 +184,7 @@ impl Finding {
         Some(self.estimate.delay?.mean().0 / self.check.as_ref()?.delay.mean_delay_us?.0 - 1.0)
     }
 
+    /// Where the figures to report come from.
     pub fn origin(&self) -> Origin {
         self.overruling().map_or(Origin::Analysis, |_| Origin::Simulation)
     }
@@ -197,6 +199,7 @@ impl Finding {
         }
     }
 
+    /// The figure to report. Absent if the load is too high for one.
     pub fn mean_delay(&self) -> Option<Micros> {
         let analytic = self.estimate.delay.map(|delay| delay.mean());
         self.overruling().map_or(analytic, |check| check.delay.mean_delay_us)

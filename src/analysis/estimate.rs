@@ -9,6 +9,7 @@ use crate::network::{ChannelId, HostId, Node};
 use crate::scenario::{Load, Scenario};
 use crate::{Micros, Rank};
 
+/// What the analysis finds at one load.
 pub struct Estimate {
     /// Absent if no flow follows it.
     pub load: Option<Load>,
@@ -30,6 +31,7 @@ pub struct Delay {
     pub transfer: Micros,
 }
 
+/// One flow's part of an [`Estimate`].
 pub struct FlowEstimate {
     pub messages_per_us: f64,
     pub delay: Delay,
@@ -37,6 +39,7 @@ pub struct FlowEstimate {
     pub(super) parts: Vec<Part>,
 }
 
+/// One channel's part of an [`Estimate`].
 pub struct ChannelEstimate {
     pub channel: ChannelId,
     /// The share of the time that it carries bytes.
@@ -46,6 +49,7 @@ pub struct ChannelEstimate {
     pub mean_wait: Option<Micros>,
 }
 
+/// A part of the cluster that can be the bottleneck.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Place {
     Channel(ChannelId),
@@ -78,6 +82,7 @@ impl Place {
 }
 
 impl Delay {
+    /// The sum of its parts.
     pub fn mean(&self) -> Micros {
         self.source_queue + self.setup + self.transfer
     }

@@ -53,6 +53,7 @@ pub enum Method {
     Veselov,
 }
 
+/// The queueing model of one scenario, which can be solved at any load.
 pub struct Analysis<'a> {
     scenario: &'a Scenario,
     method: Method,
@@ -62,6 +63,7 @@ pub struct Analysis<'a> {
 }
 
 impl<'a> Analysis<'a> {
+    /// Fails if the scenario is past the limits, or the method does not cover it.
     pub fn new(scenario: &'a Scenario, method: Method) -> Result<Analysis<'a>> {
         let cargoes = FlowCargo::of_flows(scenario, None);
         let mut analysis = Analysis { scenario, method, cargoes, scalable: None };

@@ -13,6 +13,7 @@ const MOST_STEPS: usize = 100;
 /// A short simulation reads about 1% low, and varies by as much again.
 const SIMULATED_ERROR: f64 = 0.02;
 
+/// The load at which the first queue grows without bound.
 #[derive(Clone, Copy, Debug)]
 pub struct Saturation {
     /// By analysis.
@@ -23,6 +24,7 @@ pub struct Saturation {
 }
 
 impl Saturation {
+    /// Where the reported load comes from.
     pub fn origin(&self) -> Origin {
         self.overruling().map_or(Origin::Analysis, |_| Origin::Simulation)
     }

@@ -15,7 +15,7 @@ use crate::verify::DEFAULT_TOLERANCE;
 
 #[derive(clap::Args)]
 pub struct ResultsArg {
-    /// The run folder [default: runs/<date-time>]
+    /// The run folder [default: runs/DATE-TIME]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Replace a result that is already in that folder

@@ -54,6 +54,7 @@ fn in_step<T: Amount>(dma: Cut<T>, wire: Cut<T>, full_packets: u64, scan: T, idl
 }
 
 impl<T: Amount> Path<T> {
+    /// The times of one message with these costs.
     pub fn message(&self, costs: &Costs<T>, size: Bytes) -> Message<T> {
         let (full_packets, rest) = self.packets.split(size);
         let cut = |stage: Stage, header: Bytes| {
@@ -172,6 +173,7 @@ impl<T: Amount> Message<T> {
 }
 
 impl Machine {
+    /// What a message's time depends on, beside its regime's costs.
     pub fn path(&self) -> Path<Micros> {
         Path {
             packets: self.packets,
@@ -182,6 +184,7 @@ impl Machine {
         }
     }
 
+    /// The times of one message on an idle path.
     pub fn message(&self, size: Bytes) -> Message<Micros> {
         self.path().message(&self.costs(size), size)
     }

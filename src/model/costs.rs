@@ -37,6 +37,7 @@ impl<T: Amount> Line<T> {
     }
 }
 
+/// A step of a message's way that takes time.
 #[derive(
     Clone,
     Copy,
@@ -74,6 +75,7 @@ pub enum Stage {
     Poll,
 }
 
+/// Whether a cost is paid once or for each byte.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Part {
     Fixed,
@@ -98,6 +100,7 @@ impl Stage {
 }
 
 impl Term {
+    /// Both parts of every stage.
     pub fn all() -> impl Iterator<Item = Term> {
         Stage::VARIANTS
             .iter()

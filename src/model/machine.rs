@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Costs, Part, Stage};
 use crate::{Bytes, Micros};
 
+/// One class of paths and its switches, as plain numbers.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Machine {
     pub packets: Packets,
@@ -30,6 +31,7 @@ pub struct Regime {
     pub duplex: Option<f64>,
 }
 
+/// How messages are cut into packets.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Packets {
     /// The most payload in one packet. Without it every message is one packet.
@@ -40,6 +42,7 @@ pub struct Packets {
     pub burst: Micros,
 }
 
+/// How every switch behaves.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Switch {
     pub arbitration: Arbitration,
@@ -108,6 +111,7 @@ impl Packets {
 }
 
 impl Machine {
+    /// Whether a message of this size waits for its receive.
     pub fn is_rendezvous(&self, size: Bytes) -> bool {
         self.eager_limit.is_some_and(|limit| size > limit)
     }

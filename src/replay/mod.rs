@@ -32,6 +32,7 @@ use job::Job;
 pub struct Replay<'a> {
     pub trace: &'a Trace,
     pub cluster: &'a Cluster,
+    /// Indexed by rank.
     pub placement: &'a [HostId],
 }
 

@@ -22,6 +22,7 @@ const MOST_RESULTS: usize = 1 << 21;
 
 #[derive(Clone, Debug, Default, clap::Args, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[allow(rustdoc::broken_intra_doc_links, reason = "the brackets are for --help")]
 pub struct LoadArgs {
     /// A TOML file that has these flags as keys, and may list switches and flows. Flags override it
     #[arg(long, value_name = "FILE")]

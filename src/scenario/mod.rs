@@ -58,6 +58,7 @@ pub struct Workload {
     pub local: Option<Machine>,
 }
 
+/// A workload on a network whose routes have been checked.
 pub struct Scenario {
     /// Its outputs scan only the inputs from which some flow reaches them.
     pub network: Network,
@@ -70,6 +71,7 @@ pub struct Scenario {
 }
 
 impl Scenario {
+    /// Fails if a flow has no route, or the routes can deadlock.
     pub fn new(
         (graph, routing): (Graph, Arc<dyn Routing>),
         machine: Machine,

@@ -19,6 +19,7 @@ pub struct Record {
 }
 
 impl Record {
+    /// From its making until it was received.
     pub fn delay(&self) -> Time {
         self.source_queue + self.setup + self.transfer
     }

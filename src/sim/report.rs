@@ -8,6 +8,7 @@ use crate::Micros;
 
 use crate::scenario::{Load, Scenario};
 
+/// What one simulation finds. docs/simulate.md defines the figures.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Report {
     /// Absent if no flow follows it.
@@ -42,6 +43,7 @@ pub struct DelayReport {
     pub messages: u64,
 }
 
+/// One flow's part of a [`Report`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct FlowReport {
     pub is_overloaded: bool,

@@ -33,12 +33,14 @@ pub struct Length {
     pub packets: Option<u64>,
 }
 
+/// One simulation of a scenario at one load.
 pub struct Run<'a> {
     driver: Driver<'a>,
     load: Load,
 }
 
 impl<'a> Run<'a> {
+    /// The same seed gives the same numbers.
     pub fn new(scenario: &'a Scenario, load: Load, seed: u64) -> Run<'a> {
         Run { driver: Driver::new(scenario, load, seed), load }
     }
@@ -48,6 +50,7 @@ impl<'a> Run<'a> {
         Run { driver: self.driver.with_arbiter(Box::new(arbiter)), ..self }
     }
 
+    /// Warms up, measures, and shows each measured message to the observer.
     pub fn report(self, length: Length, observer: &mut impl Observer) -> Result<Report> {
         let (scenario, load) = (self.driver.scenario, self.load);
         Ok(Report::new(scenario, load, &self.tally(length, observer)?))

@@ -18,6 +18,7 @@ const ROOT: Rank = Rank(0);
 type Job = (usize, u32);
 type Done = Vec<(Job, Tally)>;
 
+/// All loads and replications of a study.
 pub struct Sweep<'a> {
     pub study: &'a Study,
     pub progress: ProgressBar,

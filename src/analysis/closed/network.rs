@@ -17,10 +17,12 @@ const SETTLED: f64 = 1e-6;
 /// Times may be in any one unit.
 #[derive(Clone, Debug, Default)]
 pub struct ClosedNetwork {
+    /// How many there are. Visits number them from 0.
     pub stations: usize,
     pub chains: Vec<Chain>,
 }
 
+/// A class of requests that go round the same stations.
 #[derive(Clone, Debug)]
 pub struct Chain {
     /// How many requests circulate. It is infinite for an open chain.
@@ -37,6 +39,7 @@ pub struct Chain {
 #[derive(Clone, Copy, Debug)]
 pub struct Visit {
     pub station: usize,
+    /// How often a request comes here in one cycle, on average.
     pub per_cycle: f64,
     pub pieces: f64,
     /// The mean for one piece.
@@ -45,20 +48,24 @@ pub struct Visit {
     pub variability: f64,
 }
 
+/// The steady state of one chain.
 #[derive(Clone, Debug)]
 pub struct Circulation {
+    /// Cycles in one unit of the services' time.
     pub throughput: f64,
     /// For each visit.
     pub waits: Vec<f64>,
 }
 
 impl Visit {
+    /// The mean service of all pieces.
     pub fn time(&self) -> f64 {
         self.pieces * self.service
     }
 }
 
 impl Chain {
+    /// The time of one cycle, with these waits at its visits.
     pub fn cycle(&self, waits: &[f64]) -> f64 {
         self.unhindered
             + self.visits.iter().zip(waits).map(|(v, wait)| v.per_cycle * wait).sum::<f64>()
@@ -77,6 +84,7 @@ impl Chain {
 }
 
 impl ClosedNetwork {
+    /// The steady state of each chain.
     pub fn solve(&self) -> Vec<Circulation> {
         let full = self.chains.iter().map(|chain| chain.population).collect_vec();
         let mut corrections = Vec::new();

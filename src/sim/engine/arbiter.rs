@@ -13,12 +13,14 @@ use crate::network::{ChannelId, Port};
 #[derive(Clone, Copy, Debug)]
 pub struct Request {
     pub port: Port,
+    /// When it began to wait.
     pub since: Time,
     pub(super) packet: PacketId,
     /// Where its input comes in the scan, if the output scans.
     pub(super) position: u32,
 }
 
+/// A rule by which outputs choose among the headers that wait.
 pub trait Arbiter {
     /// The index of the winner among two or more requests, which are in order of arrival.
     /// `last` is the input that this output served last.

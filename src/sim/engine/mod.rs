@@ -48,6 +48,7 @@ use crate::{Bytes, Time};
 /// The generator behind every random choice. Its sequence is the same on all platforms.
 pub type Random = rand_pcg::Pcg64Mcg;
 
+/// What an [`Engine`] needs beside its network and machine.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Options {
     pub seed: u64,
@@ -60,19 +61,15 @@ pub struct Options {
 /// What a driver hears from the engine. Each happens at [`Engine::now`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Notice {
-    Wake {
-        token: u64,
-    },
+    /// A timer from [`Engine::wake_at`] is due.
+    Wake { token: u64 },
     /// The message's last packet has left the send DMA.
-    Sent {
-        token: u64,
-    },
-    Delivered {
-        token: u64,
-        delivery: Delivery,
-    },
+    Sent { token: u64 },
+    /// The message has reached its receiver, whose own work is still to do.
+    Delivered { token: u64, delivery: Delivery },
 }
 
+/// The way of one message.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Delivery {
     pub from: HostId,
@@ -87,6 +84,7 @@ pub struct Delivery {
     pub connected: Time,
 }
 
+/// The network's state. Submit messages and set timers, then iterate for what happens.
 pub struct Engine<'a> {
     network: &'a Network,
     tariff: Tariff,
@@ -117,6 +115,7 @@ pub struct Engine<'a> {
 }
 
 impl<'a> Engine<'a> {
+    /// An idle network at time 0.
     pub fn new(network: &'a Network, machine: &Machine, options: Options) -> Engine<'a> {
         let switch = machine.switch;
         let scans = switch.arbitration == Arbitration::RoundRobin;
@@ -157,6 +156,7 @@ impl<'a> Engine<'a> {
         Engine { arbiter, scan_step: Time::ZERO, ..self }
     }
 
+    /// The time of the latest event.
     pub fn now(&self) -> Time {
         self.now
     }

@@ -3,6 +3,7 @@
 use super::Engine;
 use crate::{Micros, Time};
 
+/// How busy each part of the network has been.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Usage {
     /// Indexed by channel.
@@ -11,6 +12,7 @@ pub struct Usage {
     pub interfaces: Vec<InterfaceUsage>,
 }
 
+/// The sums of one channel.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ChannelUsage {
     pub packets: u64,
@@ -22,6 +24,7 @@ pub struct ChannelUsage {
     pub waited: Micros,
 }
 
+/// For how long each stage of one interface has been busy.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct InterfaceUsage {
     pub gap: Time,

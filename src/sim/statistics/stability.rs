@@ -8,6 +8,7 @@ const CORRELATED: f64 = 0.5;
 /// A backlog may grow by this many messages in any run, however short.
 const SLACK: f64 = 10.0;
 
+/// Whether the queues of a run settled.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
 )]

@@ -55,11 +55,17 @@ fn errors(case: &Case, method: Method, is_checked: bool) -> Errors<'_> {
     let point = |point: &truth::Point| {
         let estimate = analysis.at(Load(point.load), saturation).unwrap();
         let doubts = analysis.doubts(&estimate, saturation);
-        let check = (is_checked && !doubts.is_empty()).then(|| {
-            let length = Length { warm_up: None, packets: Some(analysis.check_packets()) };
+        let mut finding = Finding::new(estimate, doubts);
+        let simulate = |packets| {
+            let length = Length { warm_up: None, packets: Some(packets) };
             Run::new(&scenario, Load(point.load), CHECK_SEED).report(length, &mut ()).unwrap()
-        });
-        let finding = Finding { estimate, doubts, check };
+        };
+        if is_checked && !finding.doubts.is_empty() {
+            finding.check_with(simulate(analysis.check_packets()));
+        }
+        if finding.has_rough_check() {
+            finding.check_with(simulate(analysis.longer_check_packets()));
+        }
         let (estimate, simulated) =
             (&finding.estimate, finding.overruling().map(|check| check.delay));
         let rates = estimate

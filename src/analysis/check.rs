@@ -1,22 +1,24 @@
-//! Where the analysis is known to fail, and the choice between it and a simulation there.
+//! Where the analysis is known to fail, and how long a simulation checks it there.
 
 use super::cargo::Cargo;
+use super::symmetry::totals;
 use super::{Analysis, Delay, Estimate, Method, Saturation};
 use crate::Micros;
 use crate::model::Arbitration;
 use crate::scenario::{Flow, Law, Load, Pace, Queueing, Scenario};
-use crate::sim::{Report, State, saturation_effort, saturation_load};
+use crate::sim::{saturation_effort, saturation_load};
 
 /// Shares of the saturation load. Past the last, no error seen is large enough to matter.
 const NEAR_SATURATION: std::ops::Range<f64> = 0.7..3.0;
 const LIGHT: f64 = 0.2;
+const HALF: f64 = 0.5;
+/// A rank draws the whole traffic of so many flows, or as much from more.
+const CONVERGING: f64 = 2.0;
 /// The squared coefficient of variation of sizes.
 const VERY_VARIABLE: f64 = 2.0;
 const EVEN: f64 = 0.5;
 /// As a share of a message's time on the wire.
 const LONG_SCAN: f64 = 0.3;
-/// A run in which nothing varies has no interval, but its clock still rounds.
-const ROUNDING: f64 = 1e-4;
 const LEAST_PACKETS: f64 = 4e5;
 const MOST_PACKETS: f64 = 4e6;
 const MESSAGES_PER_FLOW: f64 = 500.0;
@@ -35,6 +37,8 @@ pub enum Doubt {
     PhaseLocking,
     #[strum(to_string = "spacings are not exponential")]
     Spacing,
+    #[strum(to_string = "flows converge on one rank, which lengthens the tail")]
+    Convergence,
     #[strum(to_string = "flows have windows")]
     Windows,
     #[strum(to_string = "messages have several packets")]
@@ -57,6 +61,13 @@ pub enum Doubt {
     Independence,
 }
 
+impl Doubt {
+    fn holds_at_any_load(self) -> bool {
+        use Doubt::*;
+        matches!(self, Windows | Links | Credits | Shaped | VariableSizes)
+    }
+}
+
 impl Analysis<'_> {
     /// The reasons to check an estimate by simulation.
     pub fn doubts(&self, estimate: &Estimate, saturation: Option<Saturation>) -> Vec<Doubt> {
@@ -76,12 +87,20 @@ impl Analysis<'_> {
         let is_spaced =
             self.scenario.workload.flows.iter().any(|flow| flow.spacing != Law::Exponential);
         let mut doubts = self.doubts_under_load();
-        doubts.retain(|doubt| {
-            is_loaded
-                || matches!(doubt, Doubt::Windows | Doubt::Links | Doubt::Credits | Doubt::Shaped)
-        });
-        let first = [(Doubt::NearSaturation, is_near), (Doubt::Spacing, is_spaced)];
+        doubts.retain(|doubt| is_loaded || doubt.holds_at_any_load());
+        let converges =
+            !self.is_closed() && share.is_none_or(|share| share > HALF) && self.converges();
+        let first = [
+            (Doubt::NearSaturation, is_near),
+            (Doubt::Spacing, is_spaced),
+            (Doubt::Convergence, converges),
+        ];
         holding(first).chain(doubts).collect()
+    }
+
+    fn converges(&self) -> bool {
+        let targets = self.scenario.workload.flows.iter().flat_map(|flow| &flow.to.targets);
+        totals(targets.copied()).iter().any(|&(_, flows)| flows >= CONVERGING)
     }
 
     /// The reasons to distrust the analysis of a loaded network, and so its saturation load.
@@ -131,6 +150,11 @@ impl Analysis<'_> {
         (packets * MESSAGES_PER_FLOW).clamp(LEAST_PACKETS, MOST_PACKETS) as u64
     }
 
+    /// How many it measures where that was [too rough](super::Finding::has_rough_check).
+    pub fn longer_check_packets(&self) -> u64 {
+        4 * self.check_packets()
+    }
+
     /// The saturation load by simulation. Absent if some flow does not follow the load, or if the
     /// search would take more than a few seconds.
     pub fn simulated_saturation(&self, seed: u64) -> Option<Load> {
@@ -148,60 +172,4 @@ impl Analysis<'_> {
 
 fn holding(doubts: impl IntoIterator<Item = (Doubt, bool)>) -> impl Iterator<Item = Doubt> {
     doubts.into_iter().filter(|doubt| doubt.1).map(|doubt| doubt.0)
-}
-
-/// Where a reported figure comes from.
-#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
-#[strum(serialize_all = "lowercase")]
-pub enum Origin {
-    Analysis,
-    Simulation,
-}
-
-/// An estimate, and the simulation that checked it, if any.
-pub struct Finding {
-    pub estimate: Estimate,
-    pub doubts: Vec<Doubt>,
-    pub check: Option<Report>,
-}
-
-impl Finding {
-    /// The simulation, if it contradicts the analysis. An analysis within its 95% interval stands,
-    /// since a short run is then no better.
-    pub fn overruling(&self) -> Option<&Report> {
-        self.check.as_ref().filter(|check| match (self.estimate.delay, check.delay.mean_delay_us) {
-            (Some(delay), Some(simulated)) => {
-                (delay.mean() - simulated).0.abs()
-                    > check.delay.half_width_us.map_or(0.0, |half| half.0) + ROUNDING * simulated.0
-            }
-            (Some(_), None) => true,
-            (None, _) => check.state == State::Steady,
-        })
-    }
-
-    /// How far the analytic mean is above the simulated one, as a share of that.
-    pub(crate) fn error(&self) -> Option<f64> {
-        Some(self.estimate.delay?.mean().0 / self.check.as_ref()?.delay.mean_delay_us?.0 - 1.0)
-    }
-
-    /// Where the figures to report come from.
-    pub fn origin(&self) -> Origin {
-        self.overruling().map_or(Origin::Analysis, |_| Origin::Simulation)
-    }
-
-    pub(crate) fn state(&self) -> State {
-        let analytic = self.estimate.delay.map_or(State::Overloaded, |_| State::Steady);
-        match &self.check {
-            Some(check) if check.state == State::Unsettled && analytic == State::Steady => {
-                State::Unsettled
-            }
-            _ => self.overruling().map_or(analytic, |check| check.state),
-        }
-    }
-
-    /// The figure to report. Absent if the load is too high for one.
-    pub fn mean_delay(&self) -> Option<Micros> {
-        let analytic = self.estimate.delay.map(|delay| delay.mean());
-        self.overruling().map_or(analytic, |check| check.delay.mean_delay_us)
-    }
 }

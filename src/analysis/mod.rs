@@ -11,6 +11,7 @@ mod closed;
 mod demand;
 mod estimate;
 mod fabric;
+mod finding;
 
 mod moments;
 mod neighbours;
@@ -25,10 +26,11 @@ mod tail;
 mod turns;
 mod veselov;
 
-pub use check::{Doubt, Finding, Origin};
+pub use check::Doubt;
 pub(crate) use closed::contending_streams;
 pub use closed::{Chain, Circulation, ClosedNetwork, Visit};
 pub use estimate::{ChannelEstimate, Delay, Estimate, FlowEstimate, Place};
+pub use finding::{Finding, Origin};
 pub use saturation::Saturation;
 
 use crate::scenario::{Load, Pace, Scenario};

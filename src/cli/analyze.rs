@@ -89,7 +89,7 @@ pub enum Checks {
     Loads,
 }
 
-/// Analyses each load, and simulates those that `checks` asks for. They stay as the study's loads.
+/// Analyses each load, and simulates those that `checks` asks for.
 pub fn findings(
     study: &mut Study,
     method: Method,
@@ -101,9 +101,12 @@ pub fn findings(
     let mut saturation = analysis.saturation()?;
     let finding = |&load| {
         let estimate = analysis.at(load, saturation)?;
-        Ok(Finding { doubts: analysis.doubts(&estimate, saturation), estimate, check: None })
+        let doubts = analysis.doubts(&estimate, saturation);
+        Ok(Finding::new(estimate, doubts))
     };
     let mut findings: Vec<Finding> = study.loads.iter().map(finding).collect::<Result<_>>()?;
+    let longer = (study.packets.is_none() && checks != Checks::Loads)
+        .then(|| analysis.longer_check_packets());
     let check = match checks {
         Checks::Both(check) => {
             study.packets = study.packets.or(Some(analysis.check_packets()));
@@ -114,17 +117,30 @@ pub fn findings(
         }
         Checks::Loads => Check::Always,
     };
-    let is_checked = |finding: &Finding| check.applies(&finding.doubts);
-    let checked = findings.iter().positions(is_checked).collect_vec();
-    study.loads = checked.iter().map(|&index| study.loads[index]).collect();
-    if !checked.is_empty() {
-        let reports = Sweep { study, progress: simulate::progress(true) }.run()?;
-        checked
-            .into_iter()
-            .zip(reports)
-            .for_each(|(index, report)| findings[index].check = Some(report));
+    simulate_some(study, &mut findings, |finding| check.applies(&finding.doubts))?;
+    if longer.is_some() {
+        study.packets = longer;
+        simulate_some(study, &mut findings, Finding::has_rough_check)?;
     }
     Ok((findings, saturation))
+}
+
+/// There is a finding for each of the study's loads.
+fn simulate_some(
+    study: &mut Study,
+    findings: &mut [Finding],
+    is_chosen: impl Fn(&Finding) -> bool,
+) -> Result<()> {
+    let chosen = findings.iter().positions(is_chosen).collect_vec();
+    if chosen.is_empty() {
+        return Ok(());
+    }
+    let loads = chosen.iter().map(|&index| study.loads[index]).collect();
+    let all = std::mem::replace(&mut study.loads, loads);
+    let reports = Sweep { study, progress: simulate::progress(true) }.run()?;
+    study.loads = all;
+    chosen.into_iter().zip(reports).for_each(|(index, report)| findings[index].check_with(report));
+    Ok(())
 }
 
 impl Check {
@@ -171,7 +187,7 @@ fn reasons(doubts: &[Doubt]) -> String {
 fn explain(finding: &Finding, results: &Results) {
     let at = finding.estimate.load.map_or(String::new(), |load| format!("at load {} ", load.0));
     let why = reasons(&finding.doubts);
-    match (&finding.check, finding.origin()) {
+    match (finding.check(), finding.origin()) {
         (None, _) if why.is_empty() => {}
         (None, _) => eprintln!("warning: {at}the analysis may be far off{why}; drop --check never"),
         (Some(_), Origin::Analysis) => {

@@ -19,7 +19,7 @@ pub fn delay_against_load(results: &Results) -> Figure {
         Series::new(if points.is_empty() { "" } else { name }, colour, mark, points)
     };
     let simulated = findings.iter().filter_map(|finding| {
-        let delay = finding.check.as_ref()?.delay;
+        let delay = finding.check()?.delay;
         let (y, half) = (delay.mean_delay_us?.0, delay.half_width_us);
         Some(Point { x: load(finding), y, interval: half.map(|half| (y - half.0, y + half.0)) })
     });
@@ -32,7 +32,7 @@ pub fn delay_against_load(results: &Results) -> Figure {
             Some(f.estimate.percentiles()?[2].0)
         }),
         series("99th percentile, simulated", 1, Mark::Crosses, &|f| {
-            Some(f.check.as_ref()?.delay.p99_us?.0)
+            Some(f.check()?.delay.p99_us?.0)
         }),
         // It draws nothing, but stretches the axis to saturation.
         Series::new("", 0, Mark::Line, saturation.map(|load| (load, f64::NAN))),

@@ -73,7 +73,7 @@ impl Tables for Results<'_> {
         let workload = &self.study.scenario.workload;
         let is_closed = workload.flows.iter().any(|flow| flow.window.is_some());
         let row = |finding: &Finding| {
-            let Finding { estimate, doubts, check } = finding;
+            let (Finding { estimate, doubts, .. }, check) = (finding, finding.check());
             let throughput =
                 (0..workload.flows.len()).map(|flow| self.throughput(finding, flow)).sum();
             let delays = match finding.overruling() {
@@ -87,8 +87,8 @@ impl Tables for Results<'_> {
                 estimate.bottleneck.name(&self.study.scenario),
                 if is_closed { "closed".into() } else { self.method.to_string() },
                 time(estimate.delay.map(|delay| delay.mean())),
-                time(check.as_ref().and_then(|check| check.delay.mean_delay_us)),
-                time(check.as_ref().and_then(|check| check.delay.half_width_us)),
+                time(check.and_then(|check| check.delay.mean_delay_us)),
+                time(check.and_then(|check| check.delay.half_width_us)),
                 load(self.saturation.map(|saturation| saturation.load)),
                 load(self.saturation.and_then(|saturation| saturation.simulated)),
                 (!doubts.is_empty()).then(|| doubts.iter().join("; ")),

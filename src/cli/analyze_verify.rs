@@ -115,7 +115,7 @@ fn passes(finding: &Finding, results: &Results, tolerance: f64) -> Option<bool> 
         Some(share) if share > HEAVY => return None,
         _ => 2.0 * tolerance,
     };
-    let simulated = finding.check.as_ref()?.delay;
+    let simulated = finding.check()?.delay;
     let noise = simulated
         .half_width_us
         .zip(simulated.mean_delay_us)
@@ -126,8 +126,7 @@ fn passes(finding: &Finding, results: &Results, tolerance: f64) -> Option<bool> 
 
 fn table(results: &Results, verdicts: &[Option<bool>]) -> Table {
     let row = |(finding, passed): (&Finding, &Option<bool>)| {
-        let (estimate, check) =
-            (&finding.estimate, finding.check.as_ref().expect("all are checked"));
+        let (estimate, check) = (&finding.estimate, finding.check().expect("all are checked"));
         row![
             estimate.load,
             share(finding, results).map(|share| rounded(share, 2)),

@@ -12,7 +12,7 @@ use crate::{Error, Result, row};
   wormcal trace -- mpirun -np 16 ./solver input.dat
   wormcal trace --out /scratch/solver-trace -- srun ./solver")]
 pub struct Args {
-    /// The folder for the trace, which all hosts must share [default: runs/<date-time>]
+    /// The folder for the trace, which all hosts must share [default: runs/DATE-TIME]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Replace a trace that is already there, once the new one is complete

@@ -154,6 +154,21 @@ fn a_rhythm_is_found_by_simulation_and_light_load_needs_none() {
 }
 
 #[test]
+fn a_tail_that_the_analysis_misses_is_simulated_though_the_mean_is_exact() {
+    let flags = "ideal --topology fattree:5x5x5 --traffic incast --load 0.028";
+    let (result, truth) = (checked(flags), simulate(&format!("{flags} --seed 9")));
+    assert_close("mean", number(&result, "analytic_us"), number(&truth, "mean_delay_us"), 0.02);
+    assert_close("p99", number(&result, "p99_us"), number(&truth, "p99_us"), 0.05);
+}
+
+#[test]
+fn a_rough_check_is_repeated_for_longer_unless_its_length_is_given() {
+    let flags = "ideal --topology crossbar:3 --traffic incast --size exp:1000 --load 0.47";
+    let half_width = |flags: &str| number(&checked(flags), "half_width_us");
+    assert!(half_width(flags) < 0.8 * half_width(&format!("{flags} --packets 4e5")));
+}
+
+#[test]
 fn verify_passes_poisson_flows_and_fails_a_rhythm_that_the_analysis_misses() {
     let folder = tempfile::tempdir().unwrap();
     let flags = "verify ideal --topology crossbar:8 --size exp:1000 --load 0.1,0.4 --packets 2e5";

@@ -164,8 +164,9 @@ fn a_tail_that_the_analysis_misses_is_simulated_though_the_mean_is_exact() {
 #[test]
 fn a_rough_check_is_repeated_for_longer_unless_its_length_is_given() {
     let flags = "ideal --topology crossbar:3 --traffic incast --size exp:1000 --load 0.47";
-    let half_width = |flags: &str| number(&checked(flags), "half_width_us");
-    assert!(half_width(flags) < 0.8 * half_width(&format!("{flags} --packets 4e5")));
+    let mean = |packets| number(&checked(&format!("{flags} {packets}")), "check_us");
+    assert_eq!(mean(""), mean("--packets 16e5"));
+    assert_ne!(mean(""), mean("--packets 4e5"));
 }
 
 #[test]

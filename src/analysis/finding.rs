@@ -2,7 +2,7 @@
 
 use super::{Doubt, Estimate};
 use crate::Micros;
-use crate::sim::{DelayReport, Report, State};
+use crate::sim::{Report, State};
 
 /// A run in which nothing varies has no interval, but its clock still rounds.
 const ROUNDING: f64 = 1e-4;
@@ -38,21 +38,21 @@ impl Finding {
     /// An analysis within the simulation's 95% interval and with a like tail stands, since a short
     /// run is then no better.
     pub fn check_with(&mut self, check: Report) {
-        self.is_overruled = match (self.estimate.delay, check.delay.mean_delay_us) {
-            (Some(delay), Some(simulated)) => {
-                (delay.mean().0 / simulated.0 - 1.0).abs() > noise(&check) + ROUNDING
-                    || self.has_other_tail(&check)
+        let state = self.check.insert(check).state;
+        self.is_overruled = match (self.estimate.delay, self.error()) {
+            (Some(_), Some(error)) => {
+                error.abs() > self.noise() + ROUNDING || self.has_other_tail()
             }
             (Some(_), None) => true,
-            (None, _) => check.state == State::Steady,
+            (None, _) => state == State::Steady,
         };
-        self.check = Some(check);
     }
 
-    fn has_other_tail(&self, check: &Report) -> bool {
-        let simulated = check.delay.p99_us.filter(|_| check.delay.messages >= MESSAGES_FOR_TAIL);
+    fn has_other_tail(&self) -> bool {
+        let check = self.check().filter(|check| check.delay.messages >= MESSAGES_FOR_TAIL);
+        let simulated = check.and_then(|check| check.delay.p99_us);
         let ratio = simulated.and_then(|p99| Some(self.estimate.percentiles()?[2].0 / p99.0));
-        ratio.is_some_and(|ratio| (ratio - 1.0).abs() > TAIL_TOLERANCE.max(2.0 * noise(check)))
+        ratio.is_some_and(|ratio| (ratio - 1.0).abs() > TAIL_TOLERANCE.max(2.0 * self.noise()))
     }
 
     /// The simulation, if there was one.
@@ -62,7 +62,7 @@ impl Finding {
 
     /// Whether the simulation was too short to tell much.
     pub fn has_rough_check(&self) -> bool {
-        self.check().is_some_and(|check| noise(check) > ROUGH)
+        self.noise() > ROUGH
     }
 
     /// The simulation, if it contradicts the analysis.
@@ -73,6 +73,13 @@ impl Finding {
     /// How far the analytic mean is above the simulated one, as a share of that.
     pub(crate) fn error(&self) -> Option<f64> {
         Some(self.estimate.delay?.mean().0 / self.check.as_ref()?.delay.mean_delay_us?.0 - 1.0)
+    }
+
+    /// Half the interval of the simulated mean, as a share of that. It is 0 if there is none.
+    pub(crate) fn noise(&self) -> f64 {
+        let share =
+            |check: &Report| Some(check.delay.half_width_us?.0 / check.delay.mean_delay_us?.0);
+        self.check().and_then(share).unwrap_or(0.0)
     }
 
     /// Where the figures to report come from.
@@ -95,10 +102,4 @@ impl Finding {
         let analytic = self.estimate.delay.map(|delay| delay.mean());
         self.overruling().map_or(analytic, |check| check.delay.mean_delay_us)
     }
-}
-
-/// Half the mean delay's interval, as a share of it.
-fn noise(check: &Report) -> f64 {
-    let DelayReport { half_width_us, mean_delay_us, .. } = check.delay;
-    half_width_us.zip(mean_delay_us).map_or(0.0, |(half, mean)| half.0 / mean.0)
 }

@@ -105,21 +105,18 @@ pub fn findings(
         Ok(Finding::new(estimate, doubts))
     };
     let mut findings: Vec<Finding> = study.loads.iter().map(finding).collect::<Result<_>>()?;
-    let longer = (study.packets.is_none() && checks != Checks::Loads)
-        .then(|| analysis.longer_check_packets());
-    let check = match checks {
-        Checks::Both(check) => {
-            study.packets = study.packets.or(Some(analysis.check_packets()));
-            if let Some(saturation) = &mut saturation {
-                check_saturation(&analysis, &findings, saturation, check, study.seed);
-            }
-            check
-        }
-        Checks::Loads => Check::Always,
+    let Checks::Both(check) = checks else {
+        simulate_some(study, &mut findings, |_| true)?;
+        return Ok((findings, saturation));
     };
+    if let Some(saturation) = &mut saturation {
+        check_saturation(&analysis, &findings, saturation, check, study.seed);
+    }
+    let (given, longer) = (study.packets, analysis.longer_check_packets());
+    study.packets = given.or(Some(analysis.check_packets()));
     simulate_some(study, &mut findings, |finding| check.applies(&finding.doubts))?;
-    if longer.is_some() {
-        study.packets = longer;
+    if given.is_none() {
+        study.packets = Some(longer);
         simulate_some(study, &mut findings, Finding::has_rough_check)?;
     }
     Ok((findings, saturation))

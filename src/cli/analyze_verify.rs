@@ -116,12 +116,12 @@ fn passes(finding: &Finding, results: &Results, tolerance: f64) -> Option<bool> 
         _ => 2.0 * tolerance,
     };
     let simulated = finding.check()?.delay;
-    let noise = simulated
-        .half_width_us
-        .zip(simulated.mean_delay_us)
-        .map_or(0.0, |(half, mean)| half.0 / mean.0);
     let are_both_overloaded = finding.estimate.delay.is_none() && simulated.mean_delay_us.is_none();
-    Some(finding.error().map_or(are_both_overloaded, |error| error.abs() <= allowed + noise))
+    Some(
+        finding
+            .error()
+            .map_or(are_both_overloaded, |error| error.abs() <= allowed + finding.noise()),
+    )
 }
 
 fn table(results: &Results, verdicts: &[Option<bool>]) -> Table {

@@ -118,14 +118,10 @@ impl Workload {
     /// For each rank, how many messages and acknowledgements the windows leave it waiting for.
     /// They share each poll. It is at least 1.
     pub(crate) fn outstanding(&self) -> Vec<f64> {
-        let (mut own, mut spread) = (vec![0.0; self.placement.len()], 0.0);
-        for flow in &self.flows {
-            let (window, share) = (flow.window.map_or(0.0, f64::from), self.spread_share(flow));
-            own[flow.from.index()] += window * if self.to_self { 1.0 } else { 1.0 - share };
-            flow.to.targets.iter().for_each(|(to, share)| own[to.index()] += window * share);
-            spread += window * share;
-        }
-        own.into_iter().map(|own| (own + spread).max(1.0)).collect()
+        let window = |flow: &Flow| flow.window.map_or(0.0, f64::from);
+        let mut counts = self.per_receiver(|flow| window(&self.flows[flow]));
+        self.flows.iter().for_each(|flow| counts[flow.from.index()] += window(flow));
+        counts.into_iter().map(|count| count.max(1.0)).collect()
     }
 
     fn check(&self, graph: &Graph) -> Result<()> {
